@@ -15,12 +15,12 @@ import jsonpatch
 from tests.fuzz import recipes
 from tests.fuzz.targets import CONFIG, review_of
 from webhook.planner import Namespace
-from webhook.planner.hooks.script import CostBudget, read_argv
 from webhook.server.mutate import mutate
 from webhook.server.plans import Plans
 from webhook.server.review import read_request
 from webhook.server.runtime import on_a_roomy_stack
 from webhook.server.validate import validate
+from webhook.shell import CostBudget, read_argv
 
 RESTART_AFTER = 60  # rounds with no gain
 # In ordinary reviews, without their HTTP. The largest pod has as much text as 200 ordinary ones.

@@ -4,7 +4,7 @@ In a piece that is repeated, `#` stands for the number of the repetition.
 """
 
 from tests.support import pods
-from webhook.planner.hooks.script.cost import MAX_SCRIPT
+from webhook.shell.cost import MAX_SCRIPT
 
 ORDINARY = pods.pod(pods.container(["sh", "-c", "app stop; sleep 3"]), settings={"delay": "5"})
 

@@ -12,10 +12,10 @@ from tests import fixtures
 from tests.support.generate import any_pod
 from tests.unit.planner.test_reader_differential import any_script
 from webhook.config import read_config
-from webhook.planner.hooks.script import CostBudget, read_argv
 from webhook.planner.settings import values
 from webhook.server.admission import ROUTES, Admission
 from webhook.server.metrics import Metrics
+from webhook.shell import CostBudget, read_argv
 
 ENV = {"A": "5", "B": "a b", "C": None, "SOLR_STOP_WAIT": "55"}
 CONFIG = read_config({"allowAnnotationCommands": True, "toolboxImage": "busybox:musl"})

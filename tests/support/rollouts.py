@@ -2,10 +2,10 @@
 
 import math
 
-from webhook.cluster.owners import WorkloadRef
 from webhook.drill.load.model import ClientKind, Load, Sample
 from webhook.drill.observation import Ending, Observation, PodLife
 from webhook.drill.plan import DrillPlan, DrillRequest
+from webhook.kube.owners import WorkloadRef
 
 BEGAN = 1000.0  # The times given here are seconds after this.
 

@@ -7,7 +7,7 @@ from random import Random
 from tests.fuzz import recipes
 from tests.fuzz.costly import admission, lines_run, reading, search
 from tests.support.generate import THOROUGH
-from webhook.planner.hooks.script import CostBudget, builtins
+from webhook.shell import CostBudget, builtins
 
 MOST_LINES_A_UNIT = 10
 SMALL_BUDGET = 15_000  # so that more scripts can be tried

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from webhook.audit.model import LiveWorkload
-from webhook.cluster.objects import ControllerSpec
 from webhook.cluster.reading import CONTROLLERS
-from webhook.cluster.rollouts import leaves_none_ready, operator_of
+from webhook.kube.objects import ControllerSpec
+from webhook.kube.rollouts import leaves_none_ready, operator_of
 
 
 class Advice(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from webhook.cluster.objects import Service, ServicePort
-from webhook.cluster.routes import Backend, ControllerClass, Ingress, Routing
+from webhook.kube.objects import Service, ServicePort
+from webhook.kube.routes import Backend, ControllerClass, Ingress, Routing
 
 _BY_CONTROLLER = {
     "azure/application-gateway": "azure-agic",

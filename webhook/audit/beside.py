@@ -12,9 +12,9 @@ from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError
 from webhook.cluster.installation import Installation, find_installations
-from webhook.cluster.objects import ConfigMap, Event
 from webhook.cluster.reading import OPTIONAL_TIMEOUT
-from webhook.cluster.routes import (
+from webhook.kube.objects import ConfigMap, Event
+from webhook.kube.routes import (
     GATEWAY_GROUP,
     ROUTE_KINDS,
     ControllerClass,
@@ -23,7 +23,7 @@ from webhook.cluster.routes import (
     Ingress,
     Routing,
 )
-from webhook.cluster.volumes import may_take_time
+from webhook.kube.volumes import may_take_time
 from webhook.planner import FindingId
 from webhook.wording import some
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from webhook.audit.balancers import Balancer, Balancers
-from webhook.cluster.objects import Service, ServicePort
+from webhook.kube.objects import Service, ServicePort
 from webhook.planner import Pod
-from webhook.planner.pod import Container
 from webhook.planner.serving import is_for_operators
+from webhook.pod import Container
 
 _ANY_PORT = ServicePort()
 

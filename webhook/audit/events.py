@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from webhook.audit.model import LiveWorkload
-from webhook.cluster.objects import Event
-from webhook.cluster.owners import WorkloadId
+from webhook.kube.objects import Event
+from webhook.kube.owners import WorkloadId
 
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # The API server and the controllers use no vowels.
 _POD_NAMES = (

@@ -10,8 +10,8 @@ from webhook.cluster import reading
 from webhook.cluster.access import Gap
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.errors import StalledError
-from webhook.cluster.node_shutdown import shutdown_groups
-from webhook.cluster.objects import KubeletConfig, Node
+from webhook.kube.node_shutdown import shutdown_groups
+from webhook.kube.objects import KubeletConfig, Node
 from webhook.planner import FindingId
 from webhook.wording import some
 

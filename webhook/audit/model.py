@@ -9,9 +9,9 @@ from webhook.audit.accepted import accepted_by
 from webhook.audit.situation import Situation
 from webhook.audit.webhooks import Webhooks
 from webhook.cluster.access import Gap
-from webhook.cluster.node_shutdown import Groups
-from webhook.cluster.objects import Controller, Event
-from webhook.cluster.owners import WorkloadId
+from webhook.kube.node_shutdown import Groups
+from webhook.kube.objects import Controller, Event
+from webhook.kube.owners import WorkloadId
 from webhook.planner import Assessment, Finding, FindingId
 
 

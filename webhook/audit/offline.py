@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from webhook.audit import traffic
 from webhook.audit.balancers import Balancers
 from webhook.audit.situation import Situation, Surroundings
-from webhook.cluster.services import Services
+from webhook.kube.services import Services
 from webhook.manifests.objects import Inventory, WorkloadManifest
 from webhook.planner import Assessment, Config, Finding, FindingId, Severity
 from webhook.planner.names import ACCEPT_ANNOTATION

@@ -16,11 +16,11 @@ from webhook.audit.webhooks import NamedConfig, Webhooks
 from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.client import Cluster
-from webhook.cluster.objects import Controller, LivePod, Service
-from webhook.cluster.owners import WorkloadId, WorkloadRef, workload_of
-from webhook.cluster.routes import Routing
-from webhook.cluster.services import Services
-from webhook.cluster.volumes import Mounts
+from webhook.kube.objects import Controller, LivePod, Service
+from webhook.kube.owners import WorkloadId, WorkloadRef, workload_of
+from webhook.kube.routes import Routing
+from webhook.kube.services import Services
+from webhook.kube.volumes import Mounts
 from webhook.planner import STATUS_ANNOTATION, FindingId, InvalidPodError, Namespace, Pod
 from webhook.planner.settings.namespaces import namespace_settings
 from webhook.wording import some

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.cluster.volumes import MountedFile, Mounts
+from webhook.kube.volumes import MountedFile, Mounts
 from webhook.planner import Config, Finding, FindingId, Namespace, Pod, Severity, Shutdown, inspect
 from webhook.planner.budget import pod_need
-from webhook.planner.hooks.script.commands import READABLE_SHELLS, inline_script, program_name
 from webhook.planner.hooks.unwrap import unwrap
-from webhook.planner.pod import Container, Exec, Handler, Lifecycle
+from webhook.pod import Container, Exec, Handler, Lifecycle
+from webhook.shell.commands import READABLE_SHELLS, inline_script, program_name
 
 ReadScript = Callable[[str, str, str], str | None]  # from a namespace, a ConfigMap and a key
 

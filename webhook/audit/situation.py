@@ -7,9 +7,9 @@ from webhook.audit.accepted import accepted_by
 from webhook.audit.balancers import Balancers
 from webhook.audit.entrances import Entrance, entrances
 from webhook.audit.scripts import HookScripts, ReadScript
-from webhook.cluster.registration import MutatingConfiguration
-from webhook.cluster.services import Services
-from webhook.cluster.volumes import Mounts
+from webhook.kube.registration import MutatingConfiguration
+from webhook.kube.services import Services
+from webhook.kube.volumes import Mounts
 from webhook.planner import (
     Assessment,
     Config,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from webhook.audit.entrances import Entrance
 from webhook.audit.situation import Situation
-from webhook.cluster.objects import ControllerSpec
-from webhook.cluster.rollouts import leaves_none_ready
+from webhook.kube.objects import ControllerSpec
+from webhook.kube.rollouts import leaves_none_ready
 from webhook.planner import (
     ENABLED_LABEL,
     PREFIX,

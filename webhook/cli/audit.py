@@ -20,10 +20,10 @@ from webhook.cli.options import (
     ConfigOption,
     ExitStatus,
     StrictOption,
-    complain,
     fail,
     read_config,
 )
+from webhook.report.errors import complain
 
 
 def audit(
@@ -52,11 +52,11 @@ def audit(
     from webhook.audit.report import Report
     from webhook.audit.scan import AuditScope, scan
     from webhook.audit.webhooks import NamedConfig
-    from webhook.cli.render.audit.json import write_report
-    from webhook.cli.render.audit.sarif import write_audited
-    from webhook.cli.render.audit.text import report_lines
-    from webhook.cli.render.progress import progress_line
-    from webhook.cli.render.terminal import Terminal
+    from webhook.report.audit.json import write_report
+    from webhook.report.audit.sarif import write_audited
+    from webhook.report.audit.text import report_lines
+    from webhook.report.progress import progress_line
+    from webhook.report.terminal import Terminal
 
     target = None if workload is None else read_workload(workload)
     given = NamedConfig(read_config(config), str(config)) if config else None

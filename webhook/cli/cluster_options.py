@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from webhook.cli.options import fail
-from webhook.cluster.names import validate_name
+from webhook.kube.names import validate_name
 
 if TYPE_CHECKING:
     from webhook.cluster.client import Cluster
-    from webhook.cluster.owners import WorkloadRef
+    from webhook.kube.owners import WorkloadRef
 
 KubeconfigOption = Annotated[
     Path | None,
@@ -53,7 +53,7 @@ def check_namespace(namespace: str | None, all_namespaces: bool) -> None:
 
 def read_workload(text: str) -> "WorkloadRef":
     """KIND/NAME. Anything else ends the command."""
-    from webhook.cluster.owners import parse_workload
+    from webhook.kube.owners import parse_workload
 
     try:
         return parse_workload(text)

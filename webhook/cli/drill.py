@@ -14,8 +14,9 @@ from webhook.cli.cluster_options import (
     check_name,
     connected,
 )
-from webhook.cli.options import ExitStatus, Output, OutputOption, complain, fail
+from webhook.cli.options import ExitStatus, Output, OutputOption, fail
 from webhook.cli.signals import stop_on_signal
+from webhook.report.errors import complain
 
 if TYPE_CHECKING:
     from webhook.cluster.client import Cluster
@@ -118,7 +119,7 @@ def drill(
 
 
 def _confirm(plan: "DrillPlan", yes: bool) -> None:
-    from webhook.cli.render.drill.plan import announce
+    from webhook.report.drill.plan import announce
 
     announce(plan)
     if yes or not plan.changes_cluster:
@@ -134,14 +135,14 @@ def _confirm(plan: "DrillPlan", yes: bool) -> None:
 
 
 def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
-    from webhook.cli.render.drill.json import drill_json
-    from webhook.cli.render.drill.progress import drill_progress
-    from webhook.cli.render.drill.text import drill_lines
-    from webhook.cli.render.terminal import Terminal
     from webhook.drill.analysis.verdict import judge
     from webhook.drill.errors import DrillInterruptedError
     from webhook.drill.observation import Ending
     from webhook.drill.running.run import Drill
+    from webhook.report.drill.json import drill_json
+    from webhook.report.drill.progress import drill_progress
+    from webhook.report.drill.text import drill_lines
+    from webhook.report.terminal import Terminal
 
     with stop_on_signal() as stop, drill_progress(plan) as show:
         running = Drill(cluster, plan, stop, show)

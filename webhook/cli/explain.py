@@ -11,9 +11,9 @@ from webhook.cli.options import (
     ConfigOption,
     ExitStatus,
     StrictOption,
-    complain,
     read_config,
 )
+from webhook.report.errors import complain
 
 QuietOption = Annotated[
     bool, typer.Option("-q", "--quiet", help="Show only errors and warnings, without timelines.")
@@ -32,12 +32,12 @@ def explain(
 ) -> None:
     """Show how each workload in the manifests will shut down."""
     from webhook.audit.offline import explain_all
-    from webhook.cli.render.explain.json import write_data
-    from webhook.cli.render.explain.sarif import write_explained
-    from webhook.cli.render.explain.text import write_text
-    from webhook.cli.render.terminal import Terminal
     from webhook.manifests.objects import Inventory
     from webhook.manifests.sources import read_sources
+    from webhook.report.explain.json import write_data
+    from webhook.report.explain.sarif import write_explained
+    from webhook.report.explain.text import write_text
+    from webhook.report.terminal import Terminal
 
     gate = read_gate(strict, fail_on)
     settings = read_config(config)

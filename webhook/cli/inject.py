@@ -9,10 +9,10 @@ from webhook.cli.options import (
     ConfigOption,
     ExitStatus,
     StrictOption,
-    complain,
     fail,
     read_config,
 )
+from webhook.report.errors import complain
 
 
 def inject(

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from webhook.report.errors import complain
+
 if TYPE_CHECKING:
     from webhook.planner import Config
 
@@ -31,13 +33,6 @@ AssumeEnabledOption = Annotated[
     bool,
     typer.Option("--assume-enabled", help="Treat every pod as if its namespace had opted in."),
 ]
-
-
-def complain(message: str) -> None:
-    """Write one line to standard error. Control characters in it are shown, not obeyed."""
-    from webhook.planner import printable
-
-    typer.echo(f"lameduck: {printable(message)}", err=True)
 
 
 def fail(message: str, status: ExitStatus = ExitStatus.BAD_INPUT) -> NoReturn:

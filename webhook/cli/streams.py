@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from webhook.cli.options import ExitStatus, complain
+from webhook.cli.options import ExitStatus
+from webhook.report.errors import complain
 
 
 class _OutputError(Exception):

@@ -49,8 +49,8 @@ def watch(
     check_namespace(namespace, all_namespaces)
     seconds, settings = _seconds(duration), read_config(config)
 
-    from webhook.cli.render.watch.endpoint import MetricsEndpoint
-    from webhook.cli.render.watch.printer import WatchPrinter
+    from webhook.report.watch.endpoint import MetricsEndpoint
+    from webhook.report.watch.printer import WatchPrinter
     from webhook.termination.monitor import Monitor
     from webhook.termination.summary import WatchSummary
 
@@ -64,7 +64,7 @@ def watch(
                 fail(f"cannot serve metrics on port {metrics_port}: {error.strerror}")
         stack.enter_context(monitor)
         received = stack.enter_context(noted_signals())  # so that none cuts a record in two
-        printer, summary = WatchPrinter(monitor, output), WatchSummary()
+        printer, summary = WatchPrinter(monitor, output is Output.JSON), WatchSummary()
         printer.begin(chosen, selector)
         for records in _batches(monitor, seconds, received):
             for record in records:

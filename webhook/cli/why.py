@@ -17,7 +17,7 @@ from webhook.cli.cluster_options import (
 from webhook.cli.options import ConfigOption, Output, OutputOption, fail, read_config
 
 if TYPE_CHECKING:
-    from webhook.cluster.owners import WorkloadRef
+    from webhook.kube.owners import WorkloadRef
 
 
 def why(
@@ -39,9 +39,9 @@ def why(
     check_name("namespace", namespace)
     settings = read_config(config)
 
-    from webhook.cli.render.why.json import write_accounts
-    from webhook.cli.render.why.text import gone_sentence, none_terminating, write_text
     from webhook.planner import InvalidPodError
+    from webhook.report.why.json import write_accounts
+    from webhook.report.why.text import gone_sentence, none_terminating, write_text
     from webhook.termination.evidence import EvidenceReader, named_pod, selected_pods
 
     with connected(kubeconfig, context) as cluster:
@@ -71,7 +71,7 @@ def why(
 
 
 def _reference(target: str) -> "WorkloadRef":
-    from webhook.cluster.owners import WorkloadRef
+    from webhook.kube.owners import WorkloadRef
 
     if "/" not in target:
         check_name("pod", target)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from webhook.cluster import reading
 from webhook.cluster.client import TIMEOUT, Cluster
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError
-from webhook.cluster.objects import Named, ObjectMeta
+from webhook.kube.objects import Named, ObjectMeta
 from webhook.planner import Namespace
 from webhook.wording import some
 

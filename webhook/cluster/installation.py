@@ -12,11 +12,11 @@ import msgspec
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import ConfigMap, Named, Partial, Service
 from webhook.cluster.reading import OPTIONAL_TIMEOUT
-from webhook.cluster.registration import MutatingConfiguration, ServiceReference
-from webhook.cluster.volumes import Mounts
 from webhook.config import ConfigError, parse_config
+from webhook.kube.objects import ConfigMap, Named, Partial, Service
+from webhook.kube.registration import MutatingConfiguration, ServiceReference
+from webhook.kube.volumes import Mounts
 from webhook.planner import Config
 
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 import msgspec
 
 from webhook.cluster.client import TIMEOUT, Cluster
-from webhook.cluster.objects import KubeletConfig
 from webhook.cluster.paging import Listing as Listing
 from webhook.cluster.paging import decode as decode
+from webhook.kube.objects import KubeletConfig
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
-from webhook.cluster.labels import LabelSelector
-from webhook.cluster.objects import Controller, ControllerSpec, ControllerStatus, ObjectMeta
-from webhook.cluster.owners import WorkloadRef
+from webhook.kube.labels import LabelSelector
+from webhook.kube.objects import Controller, ControllerSpec, ControllerStatus, ObjectMeta
+from webhook.kube.owners import WorkloadRef
 
 MERGE_PATCH = "application/merge-patch+json"
 RESTARTABLE = {

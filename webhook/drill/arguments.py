@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from webhook.cluster.owners import WorkloadRef, parse_workload
 from webhook.drill.errors import DrillError
 from webhook.drill.load.model import LEAST_RATE, MOST_RATE, Load
 from webhook.drill.load.options import read_authorities, read_headers, read_url
 from webhook.drill.plan import DrillRequest, ServiceChoice
+from webhook.kube.owners import WorkloadRef, parse_workload
 from webhook.planner.settings.values import duration
 
 _LONGEST = 6 * 3600  # Every sample is kept in memory.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.cluster.owners import WorkloadRef
 from webhook.drill.load.model import Load
+from webhook.kube.owners import WorkloadRef
 
 CANARY_REPLICAS = 4
 

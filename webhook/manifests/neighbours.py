@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from webhook.cluster.objects import ControllerSpec, Named, Partial, Service
-from webhook.cluster.registration import MutatingConfiguration
-from webhook.cluster.routes import (
+from webhook.kube.objects import ControllerSpec, Named, Partial, Service
+from webhook.kube.registration import MutatingConfiguration
+from webhook.kube.routes import (
     GATEWAY_GROUP,
     ROUTE_KINDS,
     ControllerClass,
@@ -17,7 +17,7 @@ from webhook.cluster.routes import (
     Ingress,
     Routing,
 )
-from webhook.cluster.volumes import Mounts, may_take_time
+from webhook.kube.volumes import Mounts, may_take_time
 from webhook.manifests.lines import containers_of
 from webhook.manifests.tree import NodeKind, YamlNode
 

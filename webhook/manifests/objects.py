@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from webhook.cluster.objects import ControllerSpec
-from webhook.cluster.volumes import Mounts
+from webhook.kube.objects import ControllerSpec
+from webhook.kube.volumes import Mounts
 from webhook.manifests.documents import Document, read_documents
 from webhook.manifests.file_findings import FileFinding, FileFindings
 from webhook.manifests.lines import Lines

@@ -5,7 +5,6 @@ from webhook.planner.findings import Finding, FindingId, Severity, printable
 from webhook.planner.incoming import inspect
 from webhook.planner.names import ENABLED_LABEL, MANAGED_LABEL, PREFIX, STATUS_ANNOTATION
 from webhook.planner.planning import plan
-from webhook.planner.pod import InvalidPodError, Pod, read_pod
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown, SkipReason
 from webhook.planner.settings.declarations import GracePolicy, Order, Settings
 from webhook.planner.settings.policy import Config, Namespace
@@ -13,6 +12,7 @@ from webhook.planner.status import Action
 from webhook.planner.timeline import Stop, shortfall, stops
 from webhook.planner.timing import Timing
 from webhook.planner.workloads import template_path
+from webhook.pod import InvalidPodError, Pod, read_pod
 
 __all__ = [
     "ENABLED_LABEL",

@@ -13,11 +13,11 @@ from webhook.planner.checks import Subject, run_checks
 from webhook.planner.findings import Finding, FindingId
 from webhook.planner.incoming import IncomingPod
 from webhook.planner.planning import plan
-from webhook.planner.pod import Pod
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
 from webhook.planner.status import Action
+from webhook.pod import Pod
 
 
 class PodState(Enum):

@@ -7,10 +7,10 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from webhook.planner.pod import MAX_INT64
 from webhook.planner.settings.declarations import GracePolicy
 from webhook.planner.settings.values import MAX, Delay
 from webhook.planner.timing import Timing
+from webhook.pod import MAX_INT64
 
 
 class Follows(Enum):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.planner.pod import Pod
 from webhook.planner.result import ContainerShutdown, Shutdown
 from webhook.planner.timeline import Stop, shortfall, stops
+from webhook.pod import Pod
 
 # From Kubernetes 1.31. On 1.30 the kubelet still grants the whole grace period.
 _FORCED_SECONDS = 1

@@ -2,15 +2,15 @@
 
 from webhook.planner.budget import Follows
 from webhook.planner.containers import ContainerDraft
-from webhook.planner.hooks.script import CostBudget, Reading
 from webhook.planner.hooks.shells import CannotWrapError, Shells
 from webhook.planner.hooks.unwrap import read_hook
 from webhook.planner.incoming import IncomingPod
 from webhook.planner.order import follow
-from webhook.planner.pod import Handler, Pod
-from webhook.planner.programs import Role
 from webhook.planner.settings.policy import Config
 from webhook.planner.settings.values import MAX, Command, Delay
+from webhook.pod import Handler, Pod
+from webhook.programs import Role
+from webhook.shell import CostBudget, Reading
 
 
 def choose_hooks(incoming: IncomingPod, config: Config) -> None:

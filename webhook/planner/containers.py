@@ -5,8 +5,6 @@ from msgspec.structs import replace
 
 from webhook.planner.budget import Demand, EarlierPauses, Follows
 from webhook.planner.hooks import toolbox
-from webhook.planner.hooks.script import CostBudget, Reading, shell_of
-from webhook.planner.hooks.script.commands import program_name
 from webhook.planner.hooks.unwrap import (
     Unwrapped,
     bare_timing,
@@ -15,13 +13,15 @@ from webhook.planner.hooks.unwrap import (
     whole_seconds,
 )
 from webhook.planner.hooks.wrapper import Wrapper
-from webhook.planner.pod import Container, Exec, Handler, Sleep, Slot
-from webhook.planner.programs import Facts, facts_of
 from webhook.planner.result import UNNAMED, ContainerShutdown
 from webhook.planner.settings.declarations import KNOWN_PROGRAM, Settings
 from webhook.planner.settings.values import MAX, Delay
 from webhook.planner.status import Action, Record
 from webhook.planner.timing import Timing
+from webhook.pod import Container, Exec, Handler, Sleep, Slot
+from webhook.programs import Facts, facts_of
+from webhook.shell import CostBudget, Reading, shell_of
+from webhook.shell.commands import program_name
 
 # An exec sleep ends when its app exits, and a native one does not. One that exceeds the delay
 # by more than this is a worker's "wait until I am done".

@@ -2,17 +2,17 @@
 
 from webhook.planner.budget import Grace, pod_need
 from webhook.planner.containers import ContainerDraft, read_container
-from webhook.planner.hooks.script import CostBudget
 from webhook.planner.hooks.unwrap import unwrap
 from webhook.planner.names import MANAGED_LABEL
 from webhook.planner.order import main_index
-from webhook.planner.pod import Pod
-from webhook.planner.programs import facts_of
 from webhook.planner.result import Shutdown, SkipReason
 from webhook.planner.serving import shows_serving
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
 from webhook.planner.status import Action, Record, Status, read_status
+from webhook.pod import Pod
+from webhook.programs import facts_of
+from webhook.shell import CostBudget
 
 
 class IncomingPod:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from webhook.planner.budget import EarlierPauses, Follows
 from webhook.planner.containers import ContainerDraft, is_override
-from webhook.planner.pod import Pod, Slot
-from webhook.planner.programs import Facts, Role
+from webhook.pod import Pod, Slot
+from webhook.programs import Facts, Role
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 

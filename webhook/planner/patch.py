@@ -9,9 +9,9 @@ from webhook.planner.hooks import http, toolbox
 from webhook.planner.hooks.toolbox import Toolbox
 from webhook.planner.hooks.wrapper import parse
 from webhook.planner.names import MANAGED_LABEL, STATUS_ANNOTATION
-from webhook.planner.pod import Container, Handler, Pod, Slot, json_size
 from webhook.planner.result import Operation
 from webhook.planner.settings.policy import Config
+from webhook.pod import Container, Handler, Pod, Slot, json_size
 
 # The API server's limit on all of an object's annotations, keys included.
 _MAX_ANNOTATIONS = 256 * 1024

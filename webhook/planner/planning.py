@@ -10,13 +10,13 @@ from webhook.planner.choosing import choose_hooks
 from webhook.planner.containers import ContainerDraft
 from webhook.planner.findings import Finding, FindingId
 from webhook.planner.incoming import IncomingPod
-from webhook.planner.pod import Pod
 from webhook.planner.result import ContainerShutdown, Operation, Outcome, Plan, Shutdown, SkipReason
 from webhook.planner.settings.declarations import GracePolicy
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
 from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, GraceChange, Record, Status
+from webhook.pod import Pod
 
 _ANNOTATIONS_FULL = FindingId.ANNOTATIONS_FULL.finding(
     "the pod gets no delay, since its status would take the annotations past the API server's "

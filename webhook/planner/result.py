@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from webhook.planner.findings import Finding
-from webhook.planner.programs import Facts
 from webhook.planner.settings.declarations import Settings
 from webhook.planner.status import Action
 from webhook.planner.timing import Timing
+from webhook.programs import Facts
 
 Operation = dict[str, Any]  # of a JSON Patch
 UNNAMED = "hook"  # stands in for a program whose name cannot be read

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from webhook.planner.pod import Container
+from webhook.pod import Container
 
 # Port names have at most 15 characters, so "httpmetrics" and "http-envoy-prom" both occur.
 _FOR_OPERATORS = re.compile(

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from webhook.planner.findings import FindingId
 from webhook.planner.names import STATUS_ANNOTATION
-from webhook.planner.pod import MAX_INT64, Pod
+from webhook.pod import MAX_INT64, Pod
 
 Seconds = Annotated[int, Meta(ge=0, le=MAX_INT64)]
 

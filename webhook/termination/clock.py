@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from webhook.cluster.objects import LivePod
+from webhook.kube.objects import LivePod
 from webhook.planner import stops
 from webhook.termination.events import is_stop
 from webhook.termination.model import Evidence

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from webhook.cluster.objects import Event
+from webhook.kube.objects import Event
 from webhook.termination.outcomes import TOLERANCE
 
 FAILED_HOOK = "FailedPreStopHook"

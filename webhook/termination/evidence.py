@@ -8,8 +8,8 @@ import msgspec
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import Event, LivePod, Node
-from webhook.cluster.owners import WorkloadRef
+from webhook.kube.objects import Event, LivePod, Node
+from webhook.kube.owners import WorkloadRef
 from webhook.planner import Config, InvalidPodError, Namespace, Pod, Shutdown, inspect
 from webhook.termination.events import is_failed_hook, is_stop
 from webhook.termination.model import Evidence, Traces

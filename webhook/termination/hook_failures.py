@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from webhook.cluster.objects import Event
+from webhook.kube.objects import Event
 from webhook.termination.events import is_failed_hook
 from webhook.termination.recent import Recent
 from webhook.termination.records import ShutdownRecord

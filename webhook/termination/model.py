@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from webhook.cluster.objects import ContainerState, Event, LivePod, Node
+from webhook.kube.objects import ContainerState, Event, LivePod, Node
 from webhook.planner import Shutdown
 from webhook.termination.status import container_states
 

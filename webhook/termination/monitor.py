@@ -12,9 +12,9 @@ import msgspec
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import Event
-from webhook.cluster.owners import WorkloadId
 from webhook.cluster.watching import Update, UpdateKind, Watch
+from webhook.kube.objects import Event
+from webhook.kube.owners import WorkloadId
 from webhook.planner import Config, InvalidPodError
 from webhook.termination.events import FAILED_HOOK
 from webhook.termination.hook_failures import HookFailures

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from webhook.cluster.objects import Exit
+from webhook.kube.objects import Exit
 from webhook.planner import Shutdown
 from webhook.termination.records import ContainerRecord, ShutdownOutcome
 from webhook.termination.status import SIGKILL_STATUS

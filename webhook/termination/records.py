@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from webhook.cluster.owners import WorkloadId
+from webhook.kube.owners import WorkloadId
 
 
 class StopCause(StrEnum):

@@ -1,6 +1,6 @@
 """What a pod's status says about its stop: who caused it, and how each container ended."""
 
-from webhook.cluster.objects import Condition, ContainerState, Exit, LivePod
+from webhook.kube.objects import Condition, ContainerState, Exit, LivePod
 from webhook.termination.records import StopCause
 
 SIGKILL_STATUS = 137

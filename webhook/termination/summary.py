@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from webhook.cluster.owners import WorkloadId
+from webhook.kube.owners import WorkloadId
 from webhook.termination.records import ShutdownOutcome, ShutdownRecord
 
 MOST_WORKLOADS = 500  # Jobs and bare pods bring new names for as long as a watch runs.

@@ -7,9 +7,9 @@ from typing import TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from webhook.cluster.objects import LivePod
-from webhook.cluster.owners import WorkloadId, workload_of
 from webhook.cluster.watching import Update, UpdateKind
+from webhook.kube.objects import LivePod
+from webhook.kube.owners import WorkloadId, workload_of
 from webhook.planner import Config, InvalidPodError, Shutdown
 from webhook.termination import status
 from webhook.termination.clock import Clock, recorded_clock

@@ -1,8 +1,8 @@
 import msgspec
 import pytest
 
-from webhook.cluster.node_shutdown import SYSTEM_CRITICAL, seconds_for, shutdown_groups
-from webhook.cluster.objects import KubeletConfig
+from webhook.kube.node_shutdown import SYSTEM_CRITICAL, seconds_for, shutdown_groups
+from webhook.kube.objects import KubeletConfig
 
 BY_PRIORITY = {
     "shutdownGracePeriodByPodPriority": [

@@ -2,8 +2,8 @@ import msgspec
 import pytest
 
 from tests.support.cluster import live_pod
-from webhook.cluster.objects import LivePod
-from webhook.cluster.owners import parse_workload
+from webhook.kube.objects import LivePod
+from webhook.kube.owners import parse_workload
 
 
 @pytest.mark.parametrize(

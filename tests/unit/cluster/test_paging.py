@@ -6,7 +6,7 @@ from tests.unit.cluster.scripted import CUT, STALL, sends
 from webhook.cluster import access, reading
 from webhook.cluster.access import Access
 from webhook.cluster.client import ClusterError
-from webhook.cluster.objects import Named
+from webhook.kube.objects import Named
 
 
 def page(names, token="", version="7"):

@@ -8,9 +8,9 @@ from tests.support.cluster import named
 from tests.support.shutdowns import CUT, END, watched_api
 from webhook.cluster import watching
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import Named
 from webhook.cluster.reading import PODS
 from webhook.cluster.watching import Watch
+from webhook.kube.objects import Named
 
 
 @pytest.fixture

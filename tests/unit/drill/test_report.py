@@ -6,14 +6,14 @@ import re
 import pytest
 
 from tests.support.rollouts import drill_plan, new_pod, old_pod, rollout
-from webhook.cli.render.drill.json import drill_json
-from webhook.cli.render.drill.plan import announce
-from webhook.cli.render.drill.text import drill_lines
-from webhook.cli.render.terminal import Terminal
 from webhook.drill.analysis.verdict import judge
 from webhook.drill.load.model import Load
 from webhook.drill.observation import Ending
 from webhook.drill.running.run import DrillResult
+from webhook.report.drill.json import drill_json
+from webhook.report.drill.plan import announce
+from webhook.report.drill.text import drill_lines
+from webhook.report.terminal import Terminal
 
 TOO_SHORT_A_DELAY = rollout(
     old_pod(deleted=6, ended=10, delay=2),

@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.cluster import live_pod
 from tests.support.rollouts import drill_plan
-from webhook.cluster.objects import LivePod
 from webhook.drill.errors import DrillError
 from webhook.drill.plan import ServiceChoice
 from webhook.drill.preflight.service import destination
+from webhook.kube.objects import LivePod
 
 PORTS = [
     {"name": "http", "port": 80, "targetPort": 8080},

@@ -4,8 +4,8 @@ from tests import fixtures
 from tests.support import pods
 from tests.support.planner import grace_of, ids, mutate, summary
 from webhook.planner import Config, Namespace, inspect, read_pod
-from webhook.planner.hooks.script import CostBudget
 from webhook.planner.hooks.unwrap import read_hook
+from webhook.shell import CostBudget
 
 PODS = [pytest.param(*case[1:], id=case[0]) for case in fixtures.pod_cases()]
 ALL = [pytest.param(*case[1:], id=case[0]) for case in fixtures.cases()]

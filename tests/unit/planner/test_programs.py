@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.planner import argv_of, grace_of, ids, message, mutate, summary
 from tests.support.pods import container, pod
-from webhook.planner.pod import Container
-from webhook.planner.programs import (
+from webhook.pod import Container
+from webhook.programs import (
     NO_FACTS,
     Role,
     command_lead,
@@ -18,8 +18,8 @@ from webhook.planner.programs import (
     limiting_variable,
     proves_a_shell,
 )
-from webhook.planner.programs.entries import Announces, ImageShell, Sidecar
-from webhook.planner.programs.table import TABLE
+from webhook.programs.entries import Announces, ImageShell, Sidecar
+from webhook.programs.table import TABLE
 
 DIGEST = "@sha256:" + "0" * 64
 ON = {"enabled": "true"}

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support import pods
 from tests.support.planner import argv_of, ids, mutate
-from webhook.planner.hooks.script import CostBudget, read_argv
-from webhook.planner.hooks.script.cost import MAX_SCRIPT
+from webhook.shell import CostBudget, read_argv
+from webhook.shell.cost import MAX_SCRIPT
 
 ENV = {"HOLD": "7", "FROM_SECRET": None, "TWO_WORDS": "1 2", "SOLR_STOP_WAIT": "55"}
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.generate import THOROUGH
 from tests.unit.planner.test_wrapper import need
-from webhook.planner.hooks.script import CostBudget, read_argv
+from webhook.shell import CostBudget, read_argv
 
 SEEDS = range(500 * THOROUGH)
 # `sleep` records and returns. It sleeps for real only in the background, so that a script which

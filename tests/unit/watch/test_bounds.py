@@ -7,11 +7,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.shutdowns import DELETED_AT
-from webhook.cli.render.terminal import Terminal
-from webhook.cli.render.watch import metrics
-from webhook.cli.render.watch.text import summary_lines
-from webhook.cluster.objects import Event, ObjectReference
-from webhook.cluster.owners import WorkloadId
+from webhook.kube.objects import Event, ObjectReference
+from webhook.kube.owners import WorkloadId
+from webhook.report.terminal import Terminal
+from webhook.report.watch import metrics
+from webhook.report.watch.text import summary_lines
 from webhook.termination import summary
 from webhook.termination.events import FAILED_HOOK
 from webhook.termination.hook_failures import HookFailures

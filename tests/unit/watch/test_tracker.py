@@ -7,9 +7,9 @@ import pytest
 from tests.support.cluster import live_pod
 from tests.support.pods import container
 from tests.support.shutdowns import deleted, ended, running, shutdown_events
-from webhook.cli.render.watch.json import record_json
 from webhook.cluster.watching import Update, UpdateKind
 from webhook.planner import Config
+from webhook.report.watch.json import record_json
 from webhook.termination.tracker import Tracker
 
 WEB = running()

@@ -4,10 +4,7 @@ import msgspec
 import pytest
 
 from tests.support.cluster import SOLR_STOP, admitted, live_pod
-from webhook.cli.render.terminal import Terminal
-from webhook.cli.render.why.json import account_json
-from webhook.cli.render.why.text import account_lines
-from webhook.cluster.objects import (
+from webhook.kube.objects import (
     Condition,
     Event,
     LivePod,
@@ -17,6 +14,9 @@ from webhook.cluster.objects import (
     ObjectReference,
 )
 from webhook.planner import Config, Namespace, inspect, read_pod
+from webhook.report.terminal import Terminal
+from webhook.report.why.json import account_json
+from webhook.report.why.text import account_lines
 from webhook.termination.model import Evidence
 from webhook.wording import span
 

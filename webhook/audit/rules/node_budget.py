@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from webhook.audit.model import Kubelet, LiveWorkload, WorkloadFinding
-from webhook.cluster.node_shutdown import seconds_for
+from webhook.kube.node_shutdown import seconds_for
 from webhook.planner import Action, Finding, FindingId, Severity, shortfall
 
 _NO_GRACEFUL_SHUTDOWN = FindingId.NO_GRACEFUL_SHUTDOWN.finding(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from webhook.audit.advice import Advice, restart
 from webhook.audit.model import LiveWorkload, WorkloadFinding
 from webhook.audit.webhooks import Webhooks
-from webhook.cluster.owners import STATIC_POD
+from webhook.kube.owners import STATIC_POD
 from webhook.planner import Assessment, FindingId, Outcome, PodState
 
 _IDS = {PodState.NOT_APPLIED: FindingId.NOT_APPLIED, PodState.STALE: FindingId.STALE}

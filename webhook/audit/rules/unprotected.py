@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.audit import traffic
 from webhook.audit.model import LiveWorkload, Variant, WorkloadFinding
-from webhook.cluster.owners import STATIC_POD
+from webhook.kube.owners import STATIC_POD
 from webhook.planner import Config, Finding, FindingId, Severity
 
 

@@ -10,8 +10,6 @@ from msgspec import structs
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.installation import find_installation
-from webhook.cluster.objects import LivePod
-from webhook.cluster.owners import WorkloadRef
 from webhook.cluster.restarting import RESTARTABLE, read_workload, restart
 from webhook.cluster.rights import Right, may
 from webhook.drill.errors import DrillError
@@ -20,6 +18,8 @@ from webhook.drill.preflight.service import destination, service_url
 from webhook.drill.preflight.workload import INSTEAD, check_restartable, outage_warning
 from webhook.drill.resources.leases import JOBS, SECRETS, find_leftovers
 from webhook.drill.resources.manifests import DRILL_LABEL, needs_secret
+from webhook.kube.objects import LivePod
+from webhook.kube.owners import WorkloadRef
 
 KEPT_CANARY = "lameduck-canary"
 

@@ -6,9 +6,9 @@ from msgspec import field
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
-from webhook.cluster.objects import LivePod, Named, ServicePort, ServiceSpec
 from webhook.drill.errors import DrillError
 from webhook.drill.plan import DrillRequest, ServiceChoice
+from webhook.kube.objects import LivePod, Named, ServicePort, ServiceSpec
 
 
 class _Port(ServicePort, frozen=True):

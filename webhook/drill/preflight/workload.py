@@ -1,9 +1,9 @@
 """Which workloads a drill may restart."""
 
-from webhook.cluster.owners import WorkloadRef
 from webhook.cluster.restarting import RollingWorkload
-from webhook.cluster.rollouts import leaves_none_ready, operator_of
 from webhook.drill.errors import DrillError
+from webhook.kube.owners import WorkloadRef
+from webhook.kube.rollouts import leaves_none_ready, operator_of
 
 INSTEAD = "`--no-restart --for DURATION` measures a rollout that you start"
 

@@ -14,9 +14,9 @@ from typing import NamedTuple, Self
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import Named
 from webhook.cluster.restarting import MERGE_PATCH
 from webhook.drill.resources.manifests import DRILL_LABEL, Json
+from webhook.kube.objects import Named
 
 JOBS = reading.Resource("/apis/batch/v1", "jobs")
 SECRETS = reading.Resource("/api/v1", "secrets")

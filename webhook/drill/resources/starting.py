@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.objects import Condition, Event, Named, Partial
 from webhook.drill.errors import DrillError
 from webhook.drill.resources.manifests import DRILL_LABEL
+from webhook.kube.objects import Condition, Event, Named, Partial
 
 _HOPELESS = {
     "CreateContainerConfigError",

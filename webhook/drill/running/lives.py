@@ -11,10 +11,10 @@ import msgspec
 from webhook.background import in_background
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
-from webhook.cluster.objects import LivePod
 from webhook.cluster.watching import Update, UpdateKind, Watch
 from webhook.drill.observation import PodLife
 from webhook.drill.plan import DrillPlan
+from webhook.kube.objects import LivePod
 from webhook.planner import Config, Namespace, Pod, inspect
 from webhook.termination import status
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import Finding, FindingId, printable
-from webhook.planner.hooks.script.commands import READABLE_SHELLS, inline_script, program_name
 from webhook.planner.hooks.windows import NodeSystem, node_system
-from webhook.planner.pod import Container, Handler
+from webhook.pod import Container, Handler
+from webhook.shell.commands import READABLE_SHELLS, inline_script, program_name
 
 _USE_A_SHELL = "run it through a shell, as in [sh, -c, SCRIPT]"
 _OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", ">>", "2>&1"})

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import Finding, FindingId, Severity
-from webhook.planner.hooks.script.commands import READABLE_SHELLS, program_name
 from webhook.planner.settings.declarations import Order
 from webhook.planner.status import Action
+from webhook.shell.commands import READABLE_SHELLS, program_name
 
 
 def missing_shell(subject: Subject) -> Iterator[Finding]:

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from webhook.planner.findings import printable
 from webhook.planner.hooks import http, toolbox
 from webhook.planner.hooks.applets import APPLETS
-from webhook.planner.hooks.script import shell_of
-from webhook.planner.hooks.script.commands import program_name
 from webhook.planner.hooks.variables import Variables
 from webhook.planner.hooks.wrapper import MAX_WORD, Wrapper, parse
-from webhook.planner.pod import Container, Handler
 from webhook.planner.settings.declarations import Order, Settings
 from webhook.planner.settings.values import Command
+from webhook.pod import Container, Handler
+from webhook.shell import shell_of
+from webhook.shell.commands import program_name
 
 # A `before` that is only one of these is over at once, so the wrapper need not end it.
 _INSTANT = frozenset({":", "kill", "killall", "mkdir", "pkill", "rm", "touch", "true"})

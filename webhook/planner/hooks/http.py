@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from webhook.planner.pod import Container
+from webhook.pod import Container
 
 POD_IP = "LAMEDUCK_POD_IP"
 POD_IP_VARIABLE = {"name": POD_IP, "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}

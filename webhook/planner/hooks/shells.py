@@ -7,16 +7,16 @@ from itertools import dropwhile
 
 from webhook.planner.hooks import toolbox, windows
 from webhook.planner.hooks.fitting import CannotWrapError, fit
-from webhook.planner.hooks.script import shell_of
-from webhook.planner.hooks.script.commands import program_name
 from webhook.planner.hooks.toolbox import Toolbox
 from webhook.planner.hooks.windows import NodeSystem
 from webhook.planner.hooks.wrapper import Wrapper, parse
-from webhook.planner.pod import Container, Handler, Pod
-from webhook.planner.programs import proves_a_shell
 from webhook.planner.settings.declarations import Settings, ShellChoice
 from webhook.planner.settings.policy import Config
 from webhook.planner.settings.values import Command
+from webhook.pod import Container, Handler, Pod
+from webhook.programs import proves_a_shell
+from webhook.shell import shell_of
+from webhook.shell.commands import program_name
 
 __all__ = ["CannotWrapError", "Shells"]
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from webhook.planner.pod import (
+from webhook.planner.settings.policy import Config, ToolboxMode
+from webhook.pod import (
     Container,
     EmptyDir,
     Exec,
@@ -15,7 +16,6 @@ from webhook.planner.pod import (
     SecurityContext,
     Volume,
 )
-from webhook.planner.settings.policy import Config, ToolboxMode
 
 NAME = "lameduck-toolbox"
 DIRECTORY = "/.lameduck"

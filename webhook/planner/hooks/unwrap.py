@@ -4,13 +4,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.planner.hooks import http
-from webhook.planner.hooks.script import CostBudget, Reading, read_argv
 from webhook.planner.hooks.wrapper import Wrapper, parse
-from webhook.planner.pod import Container, Exec, Handler, Sleep
 from webhook.planner.settings.declarations import Order, Settings
 from webhook.planner.settings.values import MAX, Command
 from webhook.planner.status import Action, Record
 from webhook.planner.timing import Timing
+from webhook.pod import Container, Exec, Handler, Sleep
+from webhook.shell import CostBudget, Reading, read_argv
 
 _NOTHING = Reading(only_sleeps=True)
 

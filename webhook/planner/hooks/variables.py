@@ -2,8 +2,8 @@
 
 import re
 
-from webhook.planner.hooks.script.commands import program_name
-from webhook.planner.pod import Container
+from webhook.pod import Container
+from webhook.shell.commands import program_name
 
 # What each shell sets or drops as it starts. Prompts and `_` mean nothing to another program.
 _DASH_SETS = frozenset({"IFS", "LINENO", "OPTIND", "PPID", "PWD"})

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 from webhook.planner.hooks.wrapper import parse
-from webhook.planner.pod import Container, NodeTerm, Pod, PodSpec, WindowsOptions
+from webhook.pod import Container, NodeTerm, Pod, PodSpec, WindowsOptions
 
 _OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 _BUILD_LABEL = "node.kubernetes.io/windows-build"

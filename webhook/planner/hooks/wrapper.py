@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from webhook.planner.hooks import toolbox
 from webhook.planner.hooks.http import POD_IP
-from webhook.planner.hooks.script import shell_of
 from webhook.planner.settings.declarations import Order
+from webhook.shell import shell_of
 
 MARK = "lameduck"
 # Linux starts no program that has a longer argument or variable, in bytes.

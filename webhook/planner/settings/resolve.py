@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from webhook.planner.findings import Finding, FindingId, printable, quoted
 from webhook.planner.names import ACCEPT_ANNOTATION, PREFIX, STATUS_ANNOTATION
-from webhook.planner.pod import Pod
 from webhook.planner.settings.declarations import (
     COMMAND_KEYS,
     FIELDS,
@@ -17,6 +16,7 @@ from webhook.planner.settings.declarations import (
 )
 from webhook.planner.settings.layer import InvalidSettingError, Layer, UnknownSettingError
 from webhook.planner.settings.policy import Config, Namespace
+from webhook.pod import Pod
 
 # More would not fit the API server's 4,096 characters of warnings, and each costs a fuzzy match.
 _MAX_FINDINGS = 16

@@ -1,6 +1,6 @@
 """A workload's findings, shown to whoever applies it. Its pods' warnings go to a controller."""
 
-from webhook.cluster.objects import Named
+from webhook.kube.objects import Named
 from webhook.planner import Namespace, Outcome
 from webhook.server.plans import Plans
 from webhook.server.response import NOT_OURS, Response, allowed, denied

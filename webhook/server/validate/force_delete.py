@@ -1,6 +1,6 @@
 """`force-delete`: a person gives a running pod less time than its drain needs."""
 
-from webhook.cluster.objects import LivePod
+from webhook.kube.objects import LivePod
 from webhook.planner import MANAGED_LABEL, FindingId, Namespace, inspect, shortfall
 from webhook.server.plans import Plans
 from webhook.server.response import NOT_OURS, Response, allowed

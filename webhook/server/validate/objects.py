@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from webhook.cluster.objects import Partial
+from webhook.kube.objects import Partial
 from webhook.planner import template_path
 from webhook.server.review import NULL, GroupVersionKind, Request, read
 

@@ -1,6 +1,6 @@
 """`statefulset-delete`: the garbage collector stops all of a StatefulSet's pods at once."""
 
-from webhook.cluster.objects import Controller
+from webhook.kube.objects import Controller
 from webhook.planner import FindingId, Namespace, Outcome
 from webhook.server.plans import Plans
 from webhook.server.response import NOT_OURS, Response, allowed

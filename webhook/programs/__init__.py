@@ -1,0 +1,16 @@
+"""What lameduck knows about particular programs: a table of facts, and the look-ups in it."""
+
+from webhook.programs.commands import command_lead, limiting_variable, proves_a_shell
+from webhook.programs.entries import Role
+from webhook.programs.facts import NO_FACTS, Fact, Facts, facts_of
+
+__all__ = [
+    "NO_FACTS",
+    "Fact",
+    "Facts",
+    "Role",
+    "command_lead",
+    "facts_of",
+    "limiting_variable",
+    "proves_a_shell",
+]

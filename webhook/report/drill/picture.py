@@ -1,0 +1,138 @@
+"""The rollout on one time axis: a row for each pod's life, and one for each kind of client."""
+
+import math
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from itertools import groupby
+
+from webhook.drill.analysis.verdict import DrillVerdict
+from webhook.drill.load.model import ClientKind
+from webhook.drill.observation import Observation, PodLife
+from webhook.report.terminal import Line, Span, Style, Terminal
+from webhook.wording import span
+
+_CLIENTS = {ClientKind.NEW: "new connections", ClientKind.KEEP_ALIVE: "keep-alive"}
+_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
+_TICK_CELLS = 8  # the least room for a time on the axis
+_FEWEST_CELLS = 24
+
+
+class _Cell(Enum):
+    """Each has a label and a glyph of its own, so that the picture also reads with no colour."""
+
+    ABSENT = ("", " ", " ", Style.PLAIN)
+    NOT_READY = ("not ready", "·", ".", Style.DIM)
+    READY = ("ready", "█", "=", Style.ON_GREEN)
+    DELAY = ("deleted, in its delay", "▒", "#", Style.ON_CYAN)
+    STOPPING = ("stopping", "░", "+", Style.ON_YELLOW)
+    SERVED = ("", "─", "-", Style.DIM)
+    FAILED = ("failed", "x", "x", Style.ON_RED)
+
+
+_SOLID = (_Cell.READY, _Cell.DELAY, _Cell.STOPPING)
+
+
+class Picture:
+    """Each pod's row ends with its caption, where there is room for that."""
+
+    def __init__(
+        self,
+        terminal: Terminal,
+        seen: Observation,
+        verdict: DrillVerdict,
+        captions: Mapping[PodLife, Span],
+    ) -> None:
+        self._terminal, self._seen = terminal, seen
+        self._pods = sorted(seen.pods, key=lambda pod: (pod.created or 0, pod.deleted or math.inf))
+        self._tallies = {kind: tally for kind, tally in verdict.clients.items() if tally.sent}
+        self._captions = captions
+        self._drawn: set[_Cell] = set()
+        self._reached = False
+
+        labels = [*(pod.name for pod in seen.pods), *_CLIENTS.values()]
+        self._left = min(max(map(len, labels)), terminal.width // 3)
+        ends = [*captions.values(), *map(self._tally, self._tallies)]
+        self._cells = terminal.width - self._left - 4 - max(len(each.text) for each in ends)
+        self._roomy = self._cells >= _FEWEST_CELLS
+        if not self._roomy:
+            self._cells = terminal.width - self._left - 2
+        self._step = (seen.ended - seen.began) / self._cells
+
+    def lines(self) -> Iterator[Line]:
+        yield self._row("", [Span(self._axis(), Style.DIM)], Span(""))
+        for pod in self._pods:
+            yield self._row(pod.name, self._life(pod), self._captions[pod])
+        yield []
+        for kind in self._tallies:
+            yield self._row(_CLIENTS[kind], self._requests(kind), self._tally(kind))
+        yield []
+        yield from self._terminal.flow(self._legend())
+
+    def _row(self, label: str, bar: Line, caption: Span) -> Line:
+        if len(label) > self._left:  # The end of a pod's name tells it from the others.
+            label = self._terminal.symbol("…", "~") + label[1 - self._left :]
+        row = [Span(f"{label:<{self._left}}  "), *bar]
+        return [*row, Span("  "), caption] if self._roomy and caption.text else row
+
+    def _axis(self) -> str:
+        every = next((step for step in _STEPS if step / self._step >= _TICK_CELLS), _STEPS[-1])
+        text = ""
+        for seconds in range(0, math.ceil(self._cells * self._step), every):
+            longer = text.ljust(int(seconds / self._step)) + span(seconds)
+            if len(longer) <= self._cells:
+                text = longer
+        return text
+
+    def _life(self, pod: PodLife) -> Line:
+        times = (self._seen.began + (cell + 0.5) * self._step for cell in range(self._cells))
+        cells = [_state(pod, time) for time in times]
+        if pod.deleted is not None and pod.deleted < self._seen.ended:
+            # However short its stop was, it gets a cell.
+            cells[self._cell(pod.deleted)] = _Cell.DELAY if pod.delay else _Cell.STOPPING
+        late = {self._cell(time) for time in self._seen.reached[pod] if pod.deleted_by(time)}
+        self._reached = self._reached or bool(late)
+        spans = [self._paint(cell) for cell in cells]
+        for cell in late:
+            spans[cell] = Span(self._terminal.symbol("•", "*"), spans[cell].style)
+        return _joined(spans)
+
+    def _requests(self, kind: ClientKind) -> Line:
+        cells = [_Cell.SERVED] * self._cells
+        for sample in self._seen.samples:
+            if sample.client is kind and sample.fault:
+                cells[self._cell(sample.sent)] = _Cell.FAILED
+        return _joined([self._paint(cell) for cell in cells])
+
+    def _tally(self, kind: ClientKind) -> Span:
+        sent, failed = self._tallies[kind]
+        return Span(f"{failed:,} of {sent:,} failed", Style.RED if failed else Style.GREEN)
+
+    def _legend(self) -> Iterator[Line]:
+        for cell in _Cell:
+            if cell in self._drawn and (label := cell.value[0]):
+                sample = self._paint(cell)
+                yield [sample._replace(text=2 * sample.text), Span(f" {label}")]
+        if self._reached:
+            yield [Span(f"{self._terminal.symbol('•', '*')} still got a new connection")]
+
+    def _cell(self, time: float) -> int:
+        return min(max(0, int((time - self._seen.began) / self._step)), self._cells - 1)
+
+    def _paint(self, cell: _Cell) -> Span:
+        self._drawn.add(cell)
+        _, fancy, plain, style = cell.value
+        solid = self._terminal.colour and cell in _SOLID
+        return Span(" " if solid else self._terminal.symbol(fancy, plain), style)
+
+
+def _state(pod: PodLife, time: float) -> _Cell:
+    if time < (pod.created or 0) or (pod.ended is not None and time >= pod.ended):
+        return _Cell.ABSENT
+    if pod.deleted is None or time < pod.deleted:
+        return _Cell.READY if pod.ready_at(time) else _Cell.NOT_READY
+    return _Cell.DELAY if time < pod.deleted + pod.delay else _Cell.STOPPING
+
+
+def _joined(spans: list[Span]) -> Line:
+    runs = groupby(spans, key=lambda span: span.style)
+    return [Span("".join(span.text for span in run), style) for style, run in runs]

@@ -1,0 +1,63 @@
+"""What a drill is about to do, on standard error."""
+
+from collections.abc import Iterator
+
+import typer
+
+from webhook.drill.plan import DrillPlan
+from webhook.drill.resources.manifests import needs_secret
+from webhook.drill.running.worst_lag import ROUNDS
+from webhook.report.findings import count
+from webhook.report.terminal import Line, Span, Style, Terminal
+from webhook.wording import some, span
+
+
+def announce(plan: DrillPlan) -> None:
+    terminal = Terminal.detect()
+    typer.echo(terminal.render(_lines(terminal, plan)), err=True)
+
+
+def _lines(terminal: Terminal, plan: DrillPlan) -> Iterator[Line]:
+    where = [Span("In the namespace"), Span(plan.namespace, Style.BOLD), Span("of")]
+    yield from terminal.wrap([*where, Span(f"{plan.server}, this drill will:")])
+    for number, step in enumerate(_steps(plan), start=1):
+        yield from terminal.wrap([Span(f"{number}.", Style.DIM), *step], indent=2, hang=3)
+    for warning in filter(None, [plan.outage, *plan.warnings]):
+        yield from terminal.wrap([Span(warning, Style.YELLOW)])
+
+
+def _steps(plan: DrillPlan) -> Iterator[Line]:
+    load, request = plan.load, plan.request
+    if plan.leftovers:
+        yield [Span(f"remove what an earlier drill left: {some(plan.leftovers)}")]
+    made = []
+    if plan.creates_canary:
+        made.append(f"the Deployment and Service {plan.workload.name}")
+    if plan.from_pod:
+        made.append("a Job with one pod" + (" and a Secret" if needs_secret(load) else ""))
+    if made:
+        yield [Span(f"create {', and '.join(made)}, using the image {plan.image}")]
+
+    source = "that pod" if plan.from_pod else "this machine"
+    if load.connects_only:
+        yield [Span(f"connect {load.connection_rate:g} times a second to {load.url} from {source}")]
+    else:
+        names = ", ".join(dict.fromkeys(name for name, value in load.headers if value is not None))
+        headers = f", with your {names}" if names else ""
+        yield [Span(f"send {load.rate} GET requests a second to {load.url} from {source}{headers}")]
+
+    workload, pods = Span(str(plan.workload), Style.BOLD), count(plan.replicas, "pod")
+    if request.duration is not None:
+        yield [Span(f"watch for {span(request.duration)} while you roll out"), workload]
+    else:
+        condition = f"({pods}), if those all succeed for a few seconds"
+        yield [Span("restart", Style.BOLD), workload, Span(condition)]
+
+    if plan.canary:
+        yield [Span(f"scale it down to one pod, then add and delete a second pod {ROUNDS} times")]
+
+    removed = ["the canary"] if plan.canary and not request.keep else []
+    if plan.from_pod:
+        removed.append("the Job")
+    if removed:
+        yield [Span(f"remove {' and '.join(removed)}")]
