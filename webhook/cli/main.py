@@ -13,10 +13,12 @@ from webhook.cli.serve import serve
 from webhook.cli.streams import checked_output
 from webhook.cli.watch import watch
 from webhook.cli.why import why
+from webhook.invocation import AS_PLUGIN, LAMEDUCK
 
 app = typer.Typer(
     help="Put a drain delay around the preStop hook that a pod already has.",
     no_args_is_help=True,
+    add_completion=not AS_PLUGIN,  # A shell leaves the words after `kubectl` to kubectl.
     # Plain help starts faster, and a traceback with locals would print users' manifests.
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -51,4 +53,4 @@ def _global_options(
 
 def main() -> None:
     with checked_output():
-        app(prog_name="lameduck")
+        app(prog_name=LAMEDUCK)

@@ -2,6 +2,7 @@
 
 import re
 
+from webhook.invocation import LAMEDUCK
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import TextError
 from webhook.text import STRAYS
@@ -17,7 +18,7 @@ def diagnose(source: Source, start: int, end: int, error: TextError) -> Problem:
         is_statement = not text[found.start() : found.start(1)].strip()
         distance = line - source.line(start + found.start(1))
         if distance == 0 or (is_statement and distance == 1):
-            cure = "render it first, as in `helm template CHART | lameduck explain -`"
+            cure = f"render it first, as in `helm template CHART | {LAMEDUCK} explain -`"
             cause = f"an unrendered template ({found[1]}): {cure}"
             return source.problem(start + found.start(1), cause)
     for pattern, cause in STRAYS.items():
