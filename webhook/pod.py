@@ -56,8 +56,18 @@ class Lifecycle(_Fields, frozen=True):
     pre_stop: Handler | None = None
 
 
+class ProbeTarget(_Fields, frozen=True):
+    port: Int64 | str | None = None
+    host: str | None = None
+    path: str | None = None
+
+
 class Probe(_Fields, frozen=True):
     exec: Exec | None = None
+    http_get: ProbeTarget | None = None
+    tcp_socket: ProbeTarget | None = None
+    grpc: ProbeTarget | None = None
+    period_seconds: Int64 | None = None
     termination_grace_period_seconds: Int64 | None = None
 
 
@@ -88,6 +98,7 @@ class Port(_Fields, frozen=True):
 class Mount(_Fields, frozen=True):
     name: str = ""
     mount_path: str = ""
+    read_only: bool | None = None
 
 
 class Device(_Fields, frozen=True):
@@ -133,6 +144,7 @@ class SecurityContext(_Fields, frozen=True):
     run_as_user: Int64 | None = None
     run_as_group: Int64 | None = None
     run_as_non_root: bool | None = None
+    read_only_root_filesystem: bool | None = None
     seccomp_profile: SeccompProfile | None = None
     windows_options: WindowsOptions | None = None
 
@@ -205,6 +217,7 @@ class PodSpec(_Fields, frozen=True):
     volumes: tuple[Volume, ...] | None = None
     termination_grace_period_seconds: Int64 | None = None
     restart_policy: str | None = None
+    host_network: bool | None = None
     os: PodOS | None = None
     node_selector: dict[str, str | None] | None = None
     affinity: Affinity | None = None

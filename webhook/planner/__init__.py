@@ -1,9 +1,17 @@
 """The pure planner, which the webhook and every command share. It does no I/O."""
 
 from webhook.planner.assessment import Assessment, PodState, assess
+from webhook.planner.budget import pod_need
+from webhook.planner.causes import Cause, Stopping, ways_of_stopping
 from webhook.planner.findings import Finding, FindingId, Severity, printable
 from webhook.planner.incoming import inspect
-from webhook.planner.names import ENABLED_LABEL, MANAGED_LABEL, PREFIX, STATUS_ANNOTATION
+from webhook.planner.names import (
+    ACCEPT_ANNOTATION,
+    ENABLED_LABEL,
+    MANAGED_LABEL,
+    PREFIX,
+    STATUS_ANNOTATION,
+)
 from webhook.planner.planning import plan
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown, SkipReason
 from webhook.planner.settings.declarations import GracePolicy, Order, Settings
@@ -15,12 +23,14 @@ from webhook.planner.workloads import template_path
 from webhook.pod import InvalidPodError, Pod, read_pod
 
 __all__ = [
+    "ACCEPT_ANNOTATION",
     "ENABLED_LABEL",
     "MANAGED_LABEL",
     "PREFIX",
     "STATUS_ANNOTATION",
     "Action",
     "Assessment",
+    "Cause",
     "Config",
     "ContainerShutdown",
     "Finding",
@@ -38,13 +48,16 @@ __all__ = [
     "Shutdown",
     "SkipReason",
     "Stop",
+    "Stopping",
     "Timing",
     "assess",
     "inspect",
     "plan",
+    "pod_need",
     "printable",
     "read_pod",
     "shortfall",
     "stops",
     "template_path",
+    "ways_of_stopping",
 ]

@@ -34,6 +34,7 @@ class FindingId(StrEnum):
     UNKNOWN_SETTING = "unknown-setting"
     MANIFEST_SLIP = "manifest-slip"
     DELAY_SHORTENED = "delay-shortened"
+    DELAY_FIXED = "delay-fixed"
     RESERVE_SHORT = "reserve-short"
     HOOK_NOT_WRAPPED = "hook-not-wrapped"
     HOOK_BROKEN = "hook-broken"

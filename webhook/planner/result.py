@@ -55,6 +55,11 @@ class Shutdown(Struct, frozen=True, gc=False):
         return self.main.timing.delay
 
     @property
+    def max_delay(self) -> int:
+        """The longest that it serves on while connections arrive. 0 if its delay is fixed."""
+        return self.main.timing.max_delay
+
+    @property
     def partly_delayed(self) -> bool:
         return self.managed and any(container.unwrappable for container in self.containers)
 

@@ -15,18 +15,28 @@ class Timing(Struct, frozen=True, gc=False):
     sleeps: int = 0  # what the hook certainly sleeps
     lead: int = 0  # the part of that before its first other command
     reserve: int = 0
+    max_delay: int = 0  # the latest that it serves on while connections arrive, from the deletion
+    hold: int = 0  # a sleep after the waits, with which it outlasts the main container's hook
 
     @property
-    def added(self) -> int:
-        """The time that we add to the hook."""
-        if self.order is Order.HOOK_FIRST:
-            return max(0, self.pause - self.sleeps) + self.wait
-        return self.pause + self.wait
+    def linger(self) -> int:
+        """The most that max-delay adds to the pause."""
+        return max(0, self.max_delay - self.pause)
 
     @property
     def shift(self) -> int:
         """How much later than its author wrote it stops, at the least."""
-        return self.added - self.wait
+        if self.order is Order.HOOK_FIRST:
+            return max(0, self.pause - self.sleeps) + self.hold
+        return self.pause + self.hold
+
+    @property
+    def added(self) -> int:
+        """The most time that we add to the hook."""
+        serves = max(self.pause, self.max_delay)
+        if self.order is Order.HOOK_FIRST:
+            serves = max(0, serves - self.sleeps)
+        return serves + self.wait + self.hold
 
     @property
     def signal(self) -> int:
@@ -34,11 +44,15 @@ class Timing(Struct, frozen=True, gc=False):
         return self.sleeps + self.shift
 
     @property
+    def waits_until(self) -> int:
+        """When max-delay and the wait are over, if both run to their limits."""
+        beside = self.hook if self.order is Order.HOOK_FIRST else 0
+        return max(self.pause, self.max_delay, beside) + self.wait
+
+    @property
     def duration(self) -> int:
         """From deletion to the stop signal, at the longest."""
-        if self.order is Order.HOOK_FIRST:
-            return max(self.pause, self.hook) + self.wait
-        return self.pause + self.wait + self.hook
+        return self.waits_until + self.hold + (0 if self.order is Order.HOOK_FIRST else self.hook)
 
     @property
     def need(self) -> int:
@@ -48,13 +62,13 @@ class Timing(Struct, frozen=True, gc=False):
     def delay(self) -> int:
         """The least time that the container keeps serving."""
         if self.order is Order.HOOK_FIRST:
-            return max(self.pause, self.lead)
-        return self.pause + self.lead
+            return max(self.pause, self.lead) + self.hold
+        return self.pause + self.hold + self.lead
 
     @property
     def hook_start(self) -> int:
         """When the container's own hook starts, at the latest."""
-        return 0 if self.order is Order.HOOK_FIRST else self.pause + self.wait
+        return 0 if self.order is Order.HOOK_FIRST else self.waits_until + self.hold
 
     def delayed(self, delay: int, wait: int) -> "Timing":
         """With the pause that makes up this delay."""

@@ -76,6 +76,9 @@ class Settings(Struct, frozen=True, gc=False):
     delay: Annotated[
         Delay, Setting(values.delay, values.show_duration, wins=_is_longer, always_shown=True)
     ] = 10
+    max_delay: Annotated[
+        int, Setting(values.duration_or_off, values.show_duration, wins=_is_longer)
+    ] = 0
     order: Annotated[Order, Setting(values.one_of(Order), always_shown=True)] = Order.DELAY_FIRST
     grace_policy: Annotated[
         GracePolicy,
