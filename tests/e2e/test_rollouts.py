@@ -13,8 +13,8 @@ from tests.e2e.harness import manifests, places, servers
 from tests.e2e.harness.load import Client
 from tests.e2e.harness.servers import PORT
 from tests.e2e.harness.waiting import wait_until
-from webhook.drill.load.model import ClientKind, Load
-from webhook.drill.load.sending import sending
+from webhook.drill.load import ClientKind, Load
+from webhook.drill.sending import sending
 
 EXAMPLES = places.PROJECT / "examples"
 DELAY = 10  # the default

@@ -2,7 +2,7 @@
 
 import math
 
-from webhook.drill.load.model import ClientKind, Load, Sample
+from webhook.drill.load import ClientKind, Load, Sample
 from webhook.drill.observation import Ending, Observation, PodLife
 from webhook.drill.plan import DrillPlan, DrillRequest
 from webhook.kube.owners import WorkloadRef

@@ -84,8 +84,8 @@ def drill(
     from dataclasses import replace
 
     from webhook.drill.arguments import DrillArguments
-    from webhook.drill.errors import DrillError
-    from webhook.drill.preflight.prepare import prepare
+    from webhook.drill.plan import DrillError
+    from webhook.drill.preflight import prepare
 
     check_name("namespace", namespace)
     arguments = DrillArguments(
@@ -119,7 +119,7 @@ def drill(
 
 
 def _confirm(plan: "DrillPlan", yes: bool) -> None:
-    from webhook.report.drill.plan import announce
+    from webhook.report.drill_progress import announce
 
     announce(plan)
     if yes or not plan.changes_cluster:
@@ -135,13 +135,12 @@ def _confirm(plan: "DrillPlan", yes: bool) -> None:
 
 
 def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
-    from webhook.drill.analysis.verdict import judge
-    from webhook.drill.errors import DrillInterruptedError
     from webhook.drill.observation import Ending
-    from webhook.drill.running.run import Drill
-    from webhook.report.drill.json import drill_json
-    from webhook.report.drill.progress import drill_progress
-    from webhook.report.drill.text import drill_lines
+    from webhook.drill.plan import DrillInterruptedError
+    from webhook.drill.run import Drill
+    from webhook.drill.verdict import judge
+    from webhook.report.drill import drill_json, drill_lines
+    from webhook.report.drill_progress import drill_progress
     from webhook.report.terminal import Terminal
 
     with stop_on_signal() as stop, drill_progress(plan) as show:
@@ -168,7 +167,7 @@ def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
 
 def drill_load(load: str, seconds: Annotated[int, Option("--for")]) -> None:
     """Send a drill's requests, and print one line for each."""
-    from webhook.drill.load.command import send_and_log
+    from webhook.drill.sending import send_and_log
 
     send_and_log(load, seconds)
 

@@ -7,7 +7,7 @@ import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from webhook.drill.load.model import PRODUCT
+from webhook.drill.load import PRODUCT
 
 PORT = 8080
 # Told to stop, it serves until a drill's requests have stayed away for this long.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from webhook.drill.load.model import Sample
+from webhook.drill.load import Sample
 
 # The kubelet reports a container's end up to this long after it.
 REPORTING_LAG = 2.5

@@ -1,9 +1,9 @@
-"""What the user asked for, and what a drill will do about it."""
+"""What the user asked for, what a drill will do about it, and what ends it early."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.drill.load.model import Load
+from webhook.drill.load import Load
 from webhook.kube.owners import WorkloadRef
 
 CANARY_REPLICAS = 4
@@ -63,3 +63,11 @@ class DrillPlan:
     @property
     def changes_cluster(self) -> bool:
         return self.restarts or self.from_pod
+
+
+class DrillError(Exception):
+    """The drill cannot begin or go on. The message says why, and holds no header's value."""
+
+
+class DrillInterruptedError(Exception):
+    """The user ended the drill."""

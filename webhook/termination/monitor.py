@@ -46,8 +46,16 @@ class Monitor:
     """Entering it waits for the first list of pods, and raises ClusterError if that fails."""
 
     def __init__(
-        self, cluster: Cluster, config: Config, namespace: str | None, *, labels: str | None = None
+        self,
+        cluster: Cluster,
+        config: Config,
+        namespace: str | None,
+        *,
+        labels: str | None = None,
+        observer: Callable[[Update[msgspec.Raw]], None] = lambda _: None,
     ) -> None:
+        """`observer` gets each update of the watch on pods, in that watch's thread."""
+        self._observer = observer
         self._pods = Watch(cluster, reading.PODS, msgspec.Raw, namespace, labels=labels)
         failed_hooks = f"reason={FAILED_HOOK}"
         self._events = Watch(cluster, reading.EVENTS, Event, namespace, fields=failed_hooks)
@@ -156,6 +164,7 @@ class Monitor:
 
     def _watch_pods(self) -> None:
         for update in self._pods:
+            self._observer(update)
             with self._lock:
                 try:
                     records = self._tracker.update(update)

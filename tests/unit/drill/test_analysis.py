@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.rollouts import BEGAN, new_pod, old_pod, rollout
-from webhook.drill.analysis.lag import Lag, NoLag
-from webhook.drill.analysis.verdict import judge
+from webhook.drill.lag import Lag, NoLag
+from webhook.drill.verdict import judge
 
 
 def causes(*pods, **traffic):

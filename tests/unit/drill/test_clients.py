@@ -9,10 +9,10 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.support import tls
-from webhook.drill.errors import DrillError
-from webhook.drill.load.model import ClientKind, Load
-from webhook.drill.load.options import read_authorities, read_headers, read_url
-from webhook.drill.load.sending import sending
+from webhook.drill.arguments import read_authorities, read_headers, read_url
+from webhook.drill.load import ClientKind, Load
+from webhook.drill.plan import DrillError
+from webhook.drill.sending import sending
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 LAST = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nok"

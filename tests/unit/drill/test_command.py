@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.support.commands import ROOT, run
-from webhook.drill.analysis.causes import FailureCause
-from webhook.drill.load.model import LEAST_RATE, MOST_RATE
+from webhook.drill.causes import FailureCause
+from webhook.drill.load import LEAST_RATE, MOST_RATE
 
 WEB = ("deploy/web", "--url", "http://127.0.0.1:1/")
 

@@ -6,13 +6,12 @@ import re
 import pytest
 
 from tests.support.rollouts import drill_plan, new_pod, old_pod, rollout
-from webhook.drill.analysis.verdict import judge
-from webhook.drill.load.model import Load
+from webhook.drill.load import Load
 from webhook.drill.observation import Ending
-from webhook.drill.running.run import DrillResult
-from webhook.report.drill.json import drill_json
-from webhook.report.drill.plan import announce
-from webhook.report.drill.text import drill_lines
+from webhook.drill.run import DrillResult
+from webhook.drill.verdict import judge
+from webhook.report.drill import drill_json, drill_lines
+from webhook.report.drill_progress import announce
 from webhook.report.terminal import Terminal
 
 TOO_SHORT_A_DELAY = rollout(

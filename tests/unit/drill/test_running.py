@@ -12,11 +12,11 @@ import pytest
 from tests.support import shutdowns
 from tests.support.rollouts import drill_plan
 from webhook.cluster.watching import Update, UpdateKind
+from webhook.drill import journal as journal_module
 from webhook.drill.canary_server import CanaryServer
-from webhook.drill.load.model import USER_AGENT, ClientKind, Sample
-from webhook.drill.running import journal as journal_module
-from webhook.drill.running.journal import Journal
-from webhook.drill.running.lives import Lives
+from webhook.drill.journal import Journal
+from webhook.drill.lives import Lives
+from webhook.drill.load import USER_AGENT, ClientKind, Sample
 
 
 @pytest.fixture

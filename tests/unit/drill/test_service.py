@@ -8,9 +8,8 @@ import pytest
 
 from tests.support.cluster import live_pod
 from tests.support.rollouts import drill_plan
-from webhook.drill.errors import DrillError
-from webhook.drill.plan import ServiceChoice
-from webhook.drill.preflight.service import destination
+from webhook.drill.plan import DrillError, ServiceChoice
+from webhook.drill.service import destination
 from webhook.kube.objects import LivePod
 
 PORTS = [

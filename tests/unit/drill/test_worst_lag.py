@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.rollouts import drill_plan
-from webhook.drill.load.model import ClientKind, Sample
+from webhook.drill import canary as worst_lag
+from webhook.drill import journal, waiting
+from webhook.drill.load import ClientKind, Sample
 from webhook.drill.observation import PodLife
-from webhook.drill.running import journal, waiting, worst_lag
 
 
 class Deployment:

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.restarting import MERGE_PATCH
-from webhook.drill.resources.manifests import DRILL_LABEL, Json
+from webhook.drill.manifests import DRILL_LABEL, Json
 from webhook.kube.objects import Named
 
 JOBS = reading.Resource("/apis/batch/v1", "jobs")

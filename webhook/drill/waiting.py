@@ -4,17 +4,38 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from enum import Enum, auto
 from threading import Event
+from typing import NamedTuple
 
-from webhook.drill.errors import DrillError, DrillInterruptedError
-from webhook.drill.plan import DrillPlan
-from webhook.drill.running.journal import Journal
-from webhook.drill.running.lives import Lives
-from webhook.drill.running.progress import DrillProgress, DrillStage
+from webhook.drill.journal import Journal
+from webhook.drill.lives import Lives
+from webhook.drill.plan import DrillError, DrillInterruptedError, DrillPlan
 
 STARTUP = 180  # for an image to be pulled, or a node to be added
 _TICK = 0.25
 _LOAD_SILENCE = 30
+
+
+class DrillStage(Enum):
+    READING = auto()
+    EARLIER_PODS = auto()  # of a rollout that has just ended, are still stopping
+    CANARY = auto()
+    LOAD_POD = auto()
+    BASELINE = auto()
+    ROLLOUT = auto()
+    SCALING = auto()  # the canary up and down
+    USERS_ROLLOUT = auto()
+    AFTERMATH = auto()
+    CLEANUP = auto()
+
+
+class DrillProgress(NamedTuple):
+    stage: DrillStage
+    seconds: float  # in this stage
+    sent: int
+    failed: int
+    stopped: int  # pods
 
 
 class Waiter:
@@ -31,6 +52,7 @@ class Waiter:
         self._stage_began = time.monotonic()
         self.stage = DrillStage.READING
         self.tasks: list[Future[None]] = []  # of other threads
+        self.checks: list[Callable[[], None]] = []
         self.uncounted = 0  # failures before the first success
 
     def until(
@@ -68,6 +90,8 @@ class Waiter:
         self._show(DrillProgress(stage, now - self._stage_began, sent, failed, stopped))
 
     def _check_tasks(self) -> None:
+        for check in self.checks:
+            check()
         for task in self.tasks:
             if task.done():
                 task.result()

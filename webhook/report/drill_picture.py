@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from itertools import groupby
 
-from webhook.drill.analysis.verdict import DrillVerdict
-from webhook.drill.load.model import ClientKind
+from webhook.drill.load import ClientKind
 from webhook.drill.observation import Observation, PodLife
+from webhook.drill.verdict import DrillVerdict
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.wording import span
 

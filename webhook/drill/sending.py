@@ -5,12 +5,15 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
 from threading import Event
 
-from webhook.drill.load.clients import HttpClient, TcpClient
-from webhook.drill.load.model import ClientKind, Load, Sample
+import msgspec
+
+from webhook.drill.clients import HttpClient, TcpClient
+from webhook.drill.load import ClientKind, Load, Sample
 from webhook.trust import client_context
 
 # Many servers end a connection after so many requests, which saves a busy client by luck. The
@@ -76,3 +79,15 @@ def _kept_connections(load: Load) -> Iterator[tuple[float, float]]:
         count = math.ceil(rate * pause)
         for number in range(count):
             yield count / rate, number / rate
+
+
+def send_and_log(argument: str, seconds: int) -> None:
+    """`argument` is a Load as JSON, or @FILE."""
+    text = Path(argument[1:]).read_bytes() if argument.startswith("@") else argument
+    load = msgspec.json.decode(text, type=Load)
+    with sending(load, _log) as sender:
+        wait([sender], seconds)
+
+
+def _log(sample: Sample) -> None:
+    print(msgspec.json.encode(sample).decode(), flush=True)

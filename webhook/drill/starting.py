@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.drill.errors import DrillError
-from webhook.drill.resources.manifests import DRILL_LABEL
+from webhook.drill.manifests import DRILL_LABEL
+from webhook.drill.plan import DrillError
 from webhook.kube.objects import Condition, Event, Named, Partial
 
 _HOPELESS = {

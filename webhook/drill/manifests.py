@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from webhook.drill import canary_server
-from webhook.drill.load.model import Load
+from webhook.drill.load import Load
 from webhook.drill.plan import CANARY_REPLICAS, DrillPlan
 from webhook.planner import ENABLED_LABEL, PREFIX
 

@@ -10,21 +10,18 @@ from threading import Event
 
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.restarting import read_workload, restart
-from webhook.drill.errors import DrillError, DrillInterruptedError
-from webhook.drill.load.sending import sending
+from webhook.drill import baseline
+from webhook.drill.canary import Canary, WorstLag
+from webhook.drill.journal import Journal
+from webhook.drill.leases import Leases, find_leftovers
+from webhook.drill.lives import Lives
 from webhook.drill.observation import Ending, Observation, quiet_time
-from webhook.drill.plan import DrillPlan
-from webhook.drill.preflight.workload import check_restartable
-from webhook.drill.resources.leases import Leases, find_leftovers
-from webhook.drill.resources.starting import running_pods
-from webhook.drill.running import baseline
-from webhook.drill.running.canary import Canary
-from webhook.drill.running.journal import Journal
-from webhook.drill.running.lives import PodWatcher
-from webhook.drill.running.load_pod import create_load_job, following_log
-from webhook.drill.running.progress import DrillProgress, DrillStage
-from webhook.drill.running.waiting import Waiter
-from webhook.drill.running.worst_lag import WorstLag
+from webhook.drill.plan import DrillError, DrillInterruptedError, DrillPlan
+from webhook.drill.preflight import check_restartable
+from webhook.drill.senders import create_load_job, following_log
+from webhook.drill.sending import sending
+from webhook.drill.starting import running_pods
+from webhook.drill.waiting import DrillProgress, DrillStage, Waiter
 from webhook.planner import Config
 from webhook.termination.monitor import Monitor
 from webhook.termination.records import ShutdownRecord
@@ -54,9 +51,15 @@ class Drill:
     ) -> None:
         self._cluster, self._plan = cluster, plan
         self._leases = Leases(cluster, plan.namespace)
-        self._monitor = Monitor(cluster, Config(), plan.namespace, labels=plan.labels)
-        self._watcher = PodWatcher(cluster, plan)
-        self._lives = self._watcher.lives
+        self._lives = Lives(plan)
+        self._monitor = Monitor(
+            cluster,
+            Config(),
+            plan.namespace,
+            labels=plan.labels,
+            observer=lambda update: self._lives.update(update, time.monotonic()),
+        )
+        self._records: list[ShutdownRecord] = []
         self._journal = Journal(plan.load.max_time)
         self._waiter = Waiter(plan, self._journal, self._lives, stop, show)
         self._canary = Canary(cluster, plan, self._leases)
@@ -84,14 +87,14 @@ class Drill:
                 workload = read_workload(self._cluster, plan.namespace, plan.workload)
                 check_restartable(plan.workload, workload)
             seen = self._observe(began)
-            records = [record for record in self._monitor.flush() if record.uid in self._lives]
+            records = [r for r in self._records + self._monitor.flush() if r.uid in self._lives]
             self._dispose(seen.ending)
         return DrillResult(seen, records, self._notes)
 
     def _start_watching(self, running: ExitStack) -> None:
+        self._waiter.report(DrillStage.READING)
         running.enter_context(self._monitor)
-        self._waiter.tasks.append(running.enter_context(self._watcher).task)
-        self._waiter.until(DrillStage.READING, lambda: self._lives.synced)
+        self._waiter.checks.append(lambda: self._records.extend(self._monitor.poll(0)))
         if self._plan.restarts:
             deadline = time.monotonic() + self._plan.request.timeout
             if not self._waiter.until(

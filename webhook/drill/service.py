@@ -6,8 +6,7 @@ from msgspec import field
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
-from webhook.drill.errors import DrillError
-from webhook.drill.plan import DrillRequest, ServiceChoice
+from webhook.drill.plan import DrillError, DrillRequest, ServiceChoice
 from webhook.kube.objects import LivePod, Named, ServicePort, ServiceSpec
 
 

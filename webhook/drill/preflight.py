@@ -10,18 +10,18 @@ from msgspec import structs
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.installation import find_installation
-from webhook.cluster.restarting import RESTARTABLE, read_workload, restart
+from webhook.cluster.restarting import RESTARTABLE, RollingWorkload, read_workload, restart
 from webhook.cluster.rights import Right, may
-from webhook.drill.errors import DrillError
-from webhook.drill.plan import CANARY_REPLICAS, DrillPlan, DrillRequest
-from webhook.drill.preflight.service import destination, service_url
-from webhook.drill.preflight.workload import INSTEAD, check_restartable, outage_warning
-from webhook.drill.resources.leases import JOBS, SECRETS, find_leftovers
-from webhook.drill.resources.manifests import DRILL_LABEL, needs_secret
+from webhook.drill.leases import JOBS, SECRETS, find_leftovers
+from webhook.drill.manifests import DRILL_LABEL, needs_secret
+from webhook.drill.plan import CANARY_REPLICAS, DrillError, DrillPlan, DrillRequest
+from webhook.drill.service import destination, service_url
 from webhook.kube.objects import LivePod
 from webhook.kube.owners import WorkloadRef
+from webhook.kube.rollouts import leaves_none_ready, operator_of
 
 KEPT_CANARY = "lameduck-canary"
+INSTEAD = "`--no-restart --for DURATION` measures a rollout that you start"
 
 
 def prepare(cluster: Cluster, request: DrillRequest) -> DrillPlan:
@@ -117,3 +117,36 @@ def _installed_image(cluster: Cluster) -> str:
             return installation.image
         reason = (installation and installation.unread) or "it is not installed in this cluster"
     raise DrillError(f"name lameduck's image with --image. The installed one is unknown: {reason}")
+
+
+def check_restartable(reference: WorkloadRef, workload: RollingWorkload) -> None:
+    if reason := _not_ours_to_restart(workload):
+        raise DrillError(f"{reference} was not restarted, because {reason}. {INSTEAD}")
+    if workload.rolling:
+        raise DrillError(f"{reference} is in the middle of a rollout. Try again when that is over")
+    if not workload.settled:
+        raise DrillError(
+            f"{reference} was not restarted, because only {workload.available} of its "
+            f"{workload.replicas} pods are available"
+        )
+
+
+def outage_warning(workload: RollingWorkload) -> str | None:
+    if leaves_none_ready(workload.kind, workload.spec, workload.replicas):
+        return "Its rollout stops every pod at once, so it will be down until a new one is ready."
+    return None
+
+
+def _not_ours_to_restart(workload: RollingWorkload) -> str | None:
+    # An operator may have to move data or leadership off a pod before that pod can go.
+    if owner := operator_of(workload):
+        return f"the operator of {owner} owns it"
+    if workload.spec.update_strategy.type == "OnDelete":
+        return "its update strategy is OnDelete"
+    if workload.spec.update_strategy.rolling_update.partition:
+        return "its rollouts are partitioned"
+    if workload.spec.paused:
+        return "it is paused"
+    if workload.metadata.deletion_timestamp:
+        return "it is being deleted"
+    return None

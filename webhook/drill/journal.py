@@ -6,7 +6,7 @@ import time
 
 from msgspec import structs
 
-from webhook.drill.load.model import Sample
+from webhook.drill.load import Sample
 
 
 class Journal:

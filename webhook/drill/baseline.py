@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from http import HTTPStatus
 
-from webhook.drill.errors import DrillError
-from webhook.drill.load.model import Sample
-from webhook.drill.plan import DrillPlan
+from webhook.drill.load import Sample
+from webhook.drill.plan import DrillError, DrillPlan
 
 BASELINE = 3.0
 

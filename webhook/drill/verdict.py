@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.drill.analysis.causes import Failure, FailureCause, explain_failures
-from webhook.drill.analysis.lag import Lag, NoLag, measure_lag
-from webhook.drill.load.model import ClientKind
+from webhook.drill.causes import Failure, FailureCause, explain_failures
+from webhook.drill.lag import Lag, NoLag, measure_lag
+from webhook.drill.load import ClientKind
 from webhook.drill.observation import Observation, PodLife
 from webhook.planner import PREFIX
 

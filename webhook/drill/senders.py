@@ -12,15 +12,14 @@ import msgspec
 from webhook.background import in_background
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.drill.errors import DrillError
-from webhook.drill.load.model import Sample
-from webhook.drill.plan import DrillPlan, ServiceChoice
-from webhook.drill.preflight.service import destination
-from webhook.drill.resources import manifests
-from webhook.drill.resources.leases import JOBS, LEASE, SECRETS, Leases
-from webhook.drill.resources.starting import running_pods
-from webhook.drill.running.journal import Journal
-from webhook.drill.running.waiting import STARTUP
+from webhook.drill import manifests
+from webhook.drill.journal import Journal
+from webhook.drill.leases import JOBS, LEASE, SECRETS, Leases
+from webhook.drill.load import Sample
+from webhook.drill.plan import DrillError, DrillPlan, ServiceChoice
+from webhook.drill.service import destination
+from webhook.drill.starting import running_pods
+from webhook.drill.waiting import STARTUP
 
 _SILENCE = 10
 

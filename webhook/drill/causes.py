@@ -4,7 +4,7 @@ import math
 from enum import StrEnum
 from typing import NamedTuple
 
-from webhook.drill.load.model import Sample
+from webhook.drill.load import Sample
 from webhook.drill.observation import REPORTING_LAG, Observation, PodLife
 
 # A watch may tell us of a change a little after a proxy has acted on it.

@@ -2,16 +2,11 @@
 
 import math
 import threading
-import time
-from concurrent.futures import Future
-from typing import Self
 
 import msgspec
 
-from webhook.background import in_background
 from webhook.cluster import reading
-from webhook.cluster.client import Cluster
-from webhook.cluster.watching import Update, UpdateKind, Watch
+from webhook.cluster.watching import Update, UpdateKind
 from webhook.drill.observation import PodLife
 from webhook.drill.plan import DrillPlan
 from webhook.kube.objects import LivePod
@@ -93,23 +88,3 @@ class Lives:
             life.ended = life.ended or now
             if life.ready_at(now):
                 life.readiness.append((now, False))
-
-
-class PodWatcher:
-    """Feeds `lives` from another thread while the `with` lasts."""
-
-    def __init__(self, cluster: Cluster, plan: DrillPlan) -> None:
-        self.lives = Lives(plan)
-        self._watch = Watch(cluster, reading.PODS, msgspec.Raw, plan.namespace, labels=plan.labels)
-        self.task: Future[None] = Future()
-
-    def __enter__(self) -> Self:
-        self.task = in_background(self._follow)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._watch.stop()
-
-    def _follow(self) -> None:
-        for update in self._watch:
-            self.lives.update(update, time.monotonic())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from webhook.drill.analysis.causes import Failure
+from webhook.drill.causes import Failure
 from webhook.drill.observation import Observation, PodLife
 
 # The lag is only known to the spacing of a pod's connections, which the margin must cover.

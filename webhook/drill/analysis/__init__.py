@@ -1,1 +1,0 @@
-"""What an observation means. These are pure functions."""

@@ -1,1 +1,0 @@
-"""The requests of a drill. Nothing here knows Kubernetes."""

@@ -1,1 +1,0 @@
-"""All that is looked at before a drill changes anything."""

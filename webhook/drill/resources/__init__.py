@@ -1,1 +1,0 @@
-"""The objects that a drill creates in a cluster, and their removal."""

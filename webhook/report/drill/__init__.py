@@ -1,1 +1,0 @@
-"""What `lameduck drill` prints."""
