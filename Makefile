@@ -6,7 +6,7 @@ IMAGE_PYTHON_VERSION := $(shell sed -n 's/^ARG BASE=.*python:\([0-9.]*\).*/\1/p'
 IMAGE_PYTHON := $(CURDIR)/build/python-$(IMAGE_PYTHON_VERSION)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test test-image-python lint e2e bench fuzz manifests lock
+.PHONY: run test test-image-python lint e2e e2e-slow bench fuzz manifests lock
 
 run: $(VENV) ## Serve on 127.0.0.1:8443 with local certificates
 	@echo "From another terminal in this folder, see the Solr example being patched:"
@@ -28,8 +28,11 @@ lint: $(VENV) ## Style, types and import contracts
 	mypy
 	lint-imports
 
-e2e: $(VENV) ## Tests on a real one-node cluster: needs root and micromamba
-	tests/e2e/run $(ARGS)
+e2e: $(VENV) ## Tests on a real cluster: needs root and micromamba
+	tests/e2e/run -m 'not slow' $(ARGS)
+
+e2e-slow: $(VENV) ## The cluster tests that take too long for CI
+	tests/e2e/run -m slow $(ARGS)
 
 bench: $(VENV) ## Speed and memory, beside OPA: needs root and micromamba
 	tests/bench/run $(ARGS)

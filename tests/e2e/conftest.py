@@ -1,10 +1,10 @@
-"""Fixtures for tests on a real one-node cluster, which tests/e2e/run starts.
+"""Fixtures for tests on a real cluster of three nodes, which tests/e2e/run starts.
 
-pytest runs in the cluster's network namespace and in no other of its namespaces. So pod addresses
-(10.200.0.0/24), Service addresses (10.201.0.0/24) and the API server are in reach, files are the
-machine's own, and kubectl, helm and KUBECONFIG are set for every subprocess. That network has no
-DNS and no route out: wrap a command that fetches packages, such as an image build, in
-`harness.places.outside(...)`.
+pytest runs in the first node's network namespace and in no other of the cluster's. So pod addresses
+(10.200.0.0/16), Service addresses (10.201.0.0/24) and the API server are in reach, files are the
+machine's own, and kubectl, helm and KUBECONFIG are set for every subprocess. Only pods use the
+cluster's DNS, which is at NODE_IP. There is no route out: wrap a command that fetches packages,
+such as an image build, in `harness.places.outside(...)`.
 
     def test_a_pod_gets_its_delay(kubectl, webhook):
         pod = kubectl.create(manifests.busybox_pod("web", settings={"delay": "3s"}))
@@ -17,10 +17,12 @@ Import the rest from `tests.e2e.harness`:
                    PYTHON_ROOT (Debian with python3 and python3-venv; don't change it), outside
     webhook        registered_webhook(kubectl, config): the `serve` fixture as a context manager
     control_plane  control_plane(version): one more API server, with controllers but no node
+    kube_proxy     sync_period(node, seconds)
     waiting        wait_until
 
-kube-proxy syncs at most every 3 s, as a slow load balancer would. At node shutdown the kubelet
-grants ordinary pods 20 s and critical ones 10 s.
+Pods run on `node`, unless a test asks for `three_nodes`. Its kube-proxy syncs at most every 3 s, as
+a slow load balancer would. At node shutdown a kubelet grants ordinary pods 20 s and critical ones
+10 s.
 """
 
 import os
@@ -35,6 +37,7 @@ from tests.e2e.harness import images, places
 from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.kubectl import Kubectl
 from tests.e2e.harness.recorder import Recorder
+from tests.e2e.harness.waiting import wait_until
 from tests.e2e.harness.webhook import registered_webhook
 
 
@@ -51,6 +54,19 @@ def oldest_cluster(cluster):
     """kubectl for an API server of the oldest version that lameduck supports. It has no node."""
     with control_plane(os.environ["OLDEST_K8S"]) as kubectl:
         yield kubectl
+
+
+@pytest.fixture
+def three_nodes(cluster):
+    """Pods may run on node2 and node3 too, which are otherwise cordoned. Gives all three names."""
+    first, *others = places.NODE_IPS
+    cluster("uncordon", *others)
+    wait_until(
+        lambda: not any(cluster.get("node", node)["spec"].get("taints") for node in others),
+        "the nodes to take pods",
+    )
+    yield [first, *others]
+    cluster("cordon", *others)
 
 
 @pytest.fixture
@@ -100,13 +116,18 @@ def recorder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def import_archive(cluster):
-    """import_archive(path) gives the node the images in a docker-archive or OCI archive."""
-    return lambda path: subprocess.run(places.on_node(*images.IMPORT, path), check=True)
+    """import_archive(path) gives the nodes the images in a docker-archive or OCI archive."""
+
+    def load(path):
+        for node in places.NODE_IPS:
+            subprocess.run([*places.ctr(node), *images.IMPORT, path], check=True)
+
+    return load
 
 
 @pytest.fixture(scope="session")
 def import_folder(import_archive):
-    """import_folder(name, root) gives the node a folder as an image, and returns the name."""
+    """import_folder(name, root) gives the nodes a folder as an image, and returns the name."""
 
     def load(name, root, command=()):
         with tempfile.TemporaryDirectory() as scratch:
@@ -119,4 +140,7 @@ def import_folder(import_archive):
 @pytest.fixture(scope="session")
 def varnish_image(import_folder):
     """The name of a Debian image with Varnish, procps, bash and dash."""
-    return import_folder(images.VARNISH, places.VARNISH_ROOT)
+    listing = [*places.ctr("node3"), "--namespace=k8s.io", "images", "list", "--quiet"]
+    if images.VARNISH not in subprocess.check_output(listing, text=True).split():
+        import_folder(images.VARNISH, places.VARNISH_ROOT)
+    return images.VARNISH

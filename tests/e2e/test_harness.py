@@ -30,3 +30,18 @@ def test_a_pod_serves_through_its_service_and_runs_its_hook_before_the_signal(ku
     hook, signal = recorder.events(pod="web")
     assert (hook.name, signal.name) == ("hook", "signal")
     assert deleted < hook.time < signal.time - 0.9
+
+
+def test_a_pod_finds_one_on_another_node_by_name(kubectl, three_nodes):
+    serve = "hostname >/tmp/index.html; httpd -p 8080 -h /tmp; trap exit TERM; sleep 3600 & wait"
+    server = manifests.container(command=["sh", "-c", serve])
+    kubectl.create(manifests.busybox_pod("web", server, nodeName=three_nodes[1]))
+    kubectl.create(manifests.busybox_pod("client", nodeName=three_nodes[2]))
+    kubectl.create(manifests.service("web"))
+    kubectl.wait_ready()
+
+    def page():
+        fetch = ("timeout", "2", "wget", "-qO-", "http://web:8080")
+        return kubectl("exec", "client", "--", *fetch, check=False).stdout
+
+    assert wait_until(page, "the Service to answer") == "web\n"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 BUSYBOX = "e2e.test/busybox:1"
 VARNISH = "e2e.test/varnish:1"
-IMPORT = ("ctr", "--namespace=k8s.io", "images", "import")
+IMPORT = ("--namespace=k8s.io", "images", "import")
 
 
 def write_archive(folder, name, root, command=()):
@@ -38,4 +38,4 @@ def write_archive(folder, name, root, command=()):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         archive = write_archive(Path(scratch), sys.argv[1], sys.argv[2], sys.argv[3:])
-        subprocess.run([*IMPORT, archive], check=True)
+        subprocess.run(["ctr", *IMPORT, archive], check=True)

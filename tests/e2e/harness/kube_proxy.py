@@ -1,48 +1,46 @@
-"""Runs the test cluster's kube-proxy with its default sync period for a while."""
+"""Changes how often a node's kube-proxy may update its rules."""
 
 import os
 import signal
 import subprocess
 import urllib.request
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
+from tests.e2e.harness import places
 from tests.e2e.harness.waiting import wait_until
 
-SLOW = "--iptables-min-sync-period"
+DEFAULT_PERIOD = 1  # kube-proxy's own
 
 
 @contextmanager
-def default_kube_proxy():
-    """It changes every Service of the cluster, so nothing else may run meanwhile."""
-    command = Path(f"/proc/{_pid()}/cmdline").read_text().split("\0")[:-1]
+def sync_period(node, seconds):
+    """For as long as the block runs, the node's proxy updates at most once in that many seconds."""
+    before = (places.node_folder(node) / "sync-period").read_text()
     try:
-        _replace([word for word in command if not word.startswith(SLOW)])
+        _restart(node, seconds)
         yield
     finally:
-        _replace(command)
+        _restart(node, before)
 
 
-def _pid():
-    """That of the kube-proxy which is a child of this cluster's PID 1, if there is one."""
-    search = ["pgrep", "--parent", os.environ["E2E_CLUSTER_PID"], "--exact", "kube-proxy"]
+def last_sync(node):
+    """When the node's proxy last updated its rules, as a Unix time; 0 if it has not."""
+    url = f"http://{places.NODE_IPS[node]}:10249/metrics"
+    with suppress(OSError), urllib.request.urlopen(url, timeout=5) as page:
+        name = b"kubeproxy_sync_proxy_rules_last_timestamp_seconds"
+        return max((float(line.split()[-1]) for line in page if line.startswith(name)), default=0)
+    return 0
+
+
+def _restart(node, seconds):
+    (places.node_folder(node) / "sync-period").write_text(str(seconds))
+    ended = _pid(node)
+    os.kill(ended, signal.SIGKILL)
+    wait_until(lambda: _pid(node) not in (None, ended) and last_sync(node), "kube-proxy to sync")
+
+
+def _pid(node):
+    in_this_cluster = ["--ns", os.environ["E2E_CLUSTER_PID"], "--nslist", "pid"]
+    search = ["pgrep", *in_this_cluster, "--full", f"^kube-proxy --hostname-override={node} "]
     found = subprocess.run(search, capture_output=True, text=True).stdout
     return int(found) if found else None
-
-
-def _replace(command):
-    if pid := _pid():
-        os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: not _pid(), "kube-proxy to end")
-    # With `setsid --fork` it becomes a child of the cluster's PID 1, and ends with the cluster.
-    enter = ["nsenter", "--target", os.environ["E2E_CLUSTER_PID"], "--all", "--wd"]
-    with Path(os.environ["E2E_STATE"], "log", "kube-proxy").open("a") as log:
-        subprocess.run([*enter, "setsid", "--fork", *command], stdout=log, stderr=log, check=True)
-    wait_until(_has_synced, "kube-proxy to sync")
-
-
-def _has_synced():
-    with suppress(OSError), urllib.request.urlopen("http://127.0.0.1:10249/metrics") as page:
-        name = b"kubeproxy_sync_proxy_rules_last_timestamp_seconds"
-        return any(line.startswith(name) and float(line.split()[-1]) for line in page)
-    return False

@@ -2,16 +2,21 @@
 
 import http.client
 import itertools
+import os
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+
+from tests.e2e.harness import places
 
 SECONDS_BETWEEN_REQUESTS = 0.25
 CLIENTS = 8
 # conntrack ties the port of a failed connection to the dead pod for two minutes. The kernel picks
 # ports at random and would soon take it again, for a time-out that no live pod caused.
-_SOURCE_PORTS = itertools.cycle(range(12_000, 30_000))
+# Each process starts elsewhere in the range, so that several can share a cluster.
+_PORTS = range(12_000, 30_000)
+_SOURCE_PORTS = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 7919 % len(_PORTS), None)
 
 
 @dataclass
@@ -27,7 +32,9 @@ class Client(http.client.HTTPConnection):
     def connect(self):
         self.sock = socket.socket()
         self.sock.settimeout(self.timeout)
-        self.sock.bind(("", next(_SOURCE_PORTS)))
+        while not self.sock.getsockname()[1]:
+            with suppress(OSError):  # the port is in use
+                self.sock.bind(("", next(_SOURCE_PORTS)))
         self.sock.connect((self.host, self.port))
 
     def fault(self, path, keep_alive=False):
@@ -49,11 +56,12 @@ class Client(http.client.HTTPConnection):
 
 
 @contextmanager
-def load(address, port, path="/", keep_alive=False, clients=CLIENTS, timeout=5):
-    """Send requests for as long as the block runs, and yield their Tally."""
+def load(address, port, path="/", keep_alive=False, clients=CLIENTS, timeout=5, place="node"):
+    """Send requests from a node or the switch while the block runs, and yield their Tally."""
     tally, stop = Tally(), threading.Event()
 
     def client(number):
+        places.enter(place)
         connection = Client(address, port, timeout=timeout)
         stop.wait(SECONDS_BETWEEN_REQUESTS * number / clients)
         while not stop.wait(SECONDS_BETWEEN_REQUESTS):

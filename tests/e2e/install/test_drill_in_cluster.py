@@ -17,7 +17,7 @@ from tests.e2e.harness.drills import (
     varnish,
 )
 from tests.e2e.harness.images import BUSYBOX
-from tests.e2e.harness.kube_proxy import default_kube_proxy
+from tests.e2e.harness.kube_proxy import DEFAULT_PERIOD, sync_period
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.install.release import release_in
 
@@ -74,7 +74,7 @@ def test_the_kept_canary_shows_the_default_proxys_shorter_lag_through_a_url(kept
     assert kept["spec"]["replicas"] == 4 and "Job" not in made_by_drills(kubectl)
     assert "lameduck.io/drill-expires" not in kept["metadata"]["labels"]
     url = f"http://{kubectl.get('service', 'lameduck-canary')['spec']['clusterIP']}/"
-    with default_kube_proxy():
+    with sync_period("node", DEFAULT_PERIOD):
         fast = drill_report(kubectl, "--canary", "--url", url)
     print(f"\nkube-proxy's default: lag {fast['lag']} s, delay {fast['suggestedDelay']} s")
     assert fast["status"] == 0 and fast["lag"] <= 1.6
