@@ -6,7 +6,7 @@ IMAGE_PYTHON_VERSION := $(shell sed -n 's/^ARG BASE=.*python:\([0-9.]*\).*/\1/p'
 IMAGE_PYTHON := $(CURDIR)/build/python-$(IMAGE_PYTHON_VERSION)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test test-image-python lint e2e e2e-slow bench fuzz manifests lock
+.PHONY: run test test-image-python test-chart lint e2e e2e-slow bench fuzz manifests lock
 
 run: $(VENV) ## Serve on 127.0.0.1:8443 with local certificates
 	@echo "From another terminal in this folder, see the Solr example being patched:"
@@ -21,6 +21,10 @@ test: $(VENV) ## Unit and property tests: no root, no cluster
 test-image-python: ## The unit tests on the Python that the image ships: needs micromamba
 	micromamba create -yq -p $(IMAGE_PYTHON) -c conda-forge python=$(IMAGE_PYTHON_VERSION) >/dev/null
 	$(MAKE) test PYTHON=$(IMAGE_PYTHON)/bin/python ENV=build/venv-$(IMAGE_PYTHON_VERSION)
+
+test-chart: $(VENV) ## What the chart renders, and its alerts: needs root and micromamba, no cluster
+	tests/e2e/harness/install chart
+	pytest -q tests/chart $(ARGS)
 
 lint: $(VENV) ## Style, types and import contracts
 	ruff check .

@@ -15,7 +15,7 @@ from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.places import setting
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.harness.webhook import running_webhook
-from tests.e2e.install.chart import local_registrations
+from tests.support.chart import local_registrations
 
 ROUNDS, PODS, WARM_UP = 5, 200, 50
 WITH_POLICIES = (

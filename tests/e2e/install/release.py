@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from tests.e2e.harness import manifests
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.chart import CHART, MUTATING, NAME, VALIDATING, helm
 from tests.e2e.install.image import REPOSITORY, TAG
+from tests.support.chart import CHART, MUTATING, NAME, VALIDATING, helm
 
 OPTED_IN = manifests.busybox_pod("web", settings={"delay": "7s"})
 

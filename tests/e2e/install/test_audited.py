@@ -11,7 +11,7 @@ from tests.e2e.harness.cli import lameduck
 from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.places import setting
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.chart import CHART, helm
+from tests.support.chart import CHART, helm
 
 CONFIG = {"rules": [{"namespaces": ["shop"], "settings": {"delay": "25s"}}]}
 UNUSED_CA = "-----BEGIN CERTIFICATE-----"

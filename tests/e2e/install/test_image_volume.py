@@ -6,9 +6,9 @@ import pytest
 
 from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.images import BUSYBOX
-from tests.e2e.install.chart import CHART, MUTATING, NAME, HelmError, helm, objects, render
 from tests.e2e.install.image import REPOSITORY, TAG
 from tests.e2e.install.release import release_in
+from tests.support.chart import CHART, MUTATING, NAME, HelmError, objects, render
 
 CHECK = "Job", f"{NAME}-image-volume-check"
 MOUNTED = {"toolboxMode": "image-volume", "toolboxImage": BUSYBOX}
@@ -17,26 +17,6 @@ NO_BUSYBOX = MOUNTED | {"toolboxImage": f"{REPOSITORY}:{TAG}"}
 needs_the_feature = pytest.mark.skipif(
     os.environ.get("K8S", "").startswith("1.30."), reason="1.30 has no image volumes"
 )
-
-
-def test_a_version_without_the_feature_is_refused():
-    def template(version):
-        return helm(
-            "template", NAME, CHART, f"--kube-version={version}", values={"config": MOUNTED}
-        )
-
-    with pytest.raises(HelmError, match=r"v1\.30\.14\S* has no image volumes"):
-        template("1.30.14-eks-1")
-    assert CHECK in objects(template("1.31.0-gke.1"))
-
-
-@pytest.mark.parametrize(
-    "config",
-    [None, {"toolboxImage": BUSYBOX}, {"toolboxMode": "image-volume"}],
-    ids=["no config", "init container", "no toolbox"],
-)
-def test_nothing_is_checked_where_no_pod_gets_an_image_volume(config):
-    assert CHECK not in objects(render({"config": config}))
 
 
 @needs_the_feature

@@ -6,8 +6,8 @@ from tests.e2e.harness import manifests
 from tests.e2e.harness.kubectl import RUN, RUN_LABEL
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.harness.webhook import running_webhook
-from tests.e2e.install.chart import local_registrations
 from tests.e2e.install.listener import listener
+from tests.support.chart import local_registrations
 
 STOP = {"exec": {"command": ["sh", "-c", "sleep ${WAIT:-0}; solr stop"]}}
 HOOK, GRACE = "/spec/containers/0/lifecycle/preStop", "/spec/terminationGracePeriodSeconds"

@@ -11,8 +11,8 @@ from tests.e2e.harness import manifests
 from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.places import setting
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.chart import local_registrations
 from tests.e2e.install.listener import listener
+from tests.support.chart import local_registrations
 from webhook.cluster.client import Cluster
 from webhook.config import read_config
 from webhook.planner import Namespace, Outcome, plan, read_pod

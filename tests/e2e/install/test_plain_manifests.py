@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.e2e.harness.places import PROJECT
-from tests.e2e.install.chart import MUTATING, NAME, VALIDATING
 from tests.e2e.install.release import bundles
+from tests.support.chart import MUTATING, NAME, VALIDATING
 from webhook.cluster.certificates import CertificateStore
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.kubeconfig import ClusterEntry, Context, UserEntry

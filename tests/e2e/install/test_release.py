@@ -13,7 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.e2e.harness import manifests
 from tests.e2e.harness.kubectl import KubectlError
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.chart import (
+from tests.e2e.install.release import OPTED_IN, bundles, release_in, set_bundle
+from tests.support.chart import (
     CHART,
     EVERYTHING,
     MUTATING,
@@ -24,7 +25,6 @@ from tests.e2e.install.chart import (
     queries,
     render,
 )
-from tests.e2e.install.release import OPTED_IN, bundles, release_in, set_bundle
 from webhook.cluster.client import Cluster, ClusterError
 
 DEPLOYMENT = f"deployment/{NAME}"

@@ -4,8 +4,8 @@ import uuid
 from datetime import UTC, datetime
 
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.chart import NAME
 from tests.e2e.install.release import release_in
+from tests.support.chart import NAME
 from webhook.tls.issue import Credentials
 
 

@@ -1,4 +1,4 @@
-"""What the chart renders. These need helm and kubectl, but no cluster."""
+"""What the chart renders."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.e2e.harness.places import PROJECT
-from tests.e2e.install.chart import (
+from tests.support.chart import (
     CHART,
     EVERYTHING,
     MUTATING,
@@ -31,6 +31,7 @@ MODES = {
     "cert-manager": {"certificates": {"mode": "cert-manager"}},
     "files": {"certificates": {"mode": "files", "files": {"secretName": "lameduck-serving"}}},
 }
+VOLUME_CHECK = "Job", f"{NAME}-image-volume-check"
 WITH_THE_CHECK = EVERYTHING | {"config": {"toolboxMode": "image-volume", "toolboxImage": "busybox"}}
 
 
@@ -154,7 +155,7 @@ def test_all_of_the_charts_pods_go_to_the_webhooks_nodes():
     }
     affinity = {"nodeAffinity": nodes, "podAntiAffinity": nodes}
     rendered = objects(render(WITH_THE_CHECK | placed | {"affinity": affinity}))
-    for key in (("Deployment", OBSERVER), ("Job", f"{NAME}-image-volume-check")):
+    for key in (("Deployment", OBSERVER), VOLUME_CHECK):
         spec = rendered[key]["spec"]["template"]["spec"]
         assert {field: spec[field] for field in placed} == placed
         assert spec["affinity"] == {"nodeAffinity": nodes}
@@ -176,6 +177,24 @@ def test_the_schema_has_the_configs_keys_and_passes_any_setting_on():
     given = {"defaults": settings, "profiles": {"a": settings}, "rules": [{"settings": settings}]}
     written = objects(render({"config": given}))["ConfigMap", NAME]["data"]["config.yaml"]
     assert yaml.safe_load(written) == given
+
+
+def test_a_version_without_image_volumes_is_refused():
+    def template(version):
+        return helm("template", NAME, CHART, f"--kube-version={version}", values=WITH_THE_CHECK)
+
+    with pytest.raises(HelmError, match=r"v1\.30\.14\S* has no image volumes"):
+        template("1.30.14-eks-1")
+    assert VOLUME_CHECK in objects(template("1.31.0-gke.1"))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [None, {"toolboxImage": "busybox"}, {"toolboxMode": "image-volume"}],
+    ids=["no config", "init container", "no toolbox"],
+)
+def test_nothing_is_checked_where_no_pod_gets_an_image_volume(config):
+    assert VOLUME_CHECK not in objects(render({"config": config}))
 
 
 def test_the_longest_release_name_gives_valid_names():

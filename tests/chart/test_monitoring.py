@@ -1,4 +1,4 @@
-"""The alerts, the dashboard and the ServiceMonitors. These need helm and promtool, no cluster."""
+"""The alerts, the dashboard and the ServiceMonitors."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.e2e.harness.places import CACHE
-from tests.e2e.install.chart import EVERYTHING, NAME, OBSERVER, objects, queries, render
+from tests.support.chart import EVERYTHING, NAME, OBSERVER, objects, queries, render
 from webhook.server.metrics import Metrics
 from webhook.termination.records import ShutdownOutcome
 
