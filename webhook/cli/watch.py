@@ -49,10 +49,9 @@ def watch(
     check_namespace(namespace, all_namespaces)
     seconds, settings = _seconds(duration), read_config(config)
 
-    from webhook.report.watch.endpoint import MetricsEndpoint
-    from webhook.report.watch.printer import WatchPrinter
+    from webhook.report.observer import MetricsEndpoint
+    from webhook.report.watch import WatchPrinter, WatchSummary
     from webhook.termination.monitor import Monitor
-    from webhook.termination.summary import WatchSummary
 
     with connected(kubeconfig, context) as cluster, ExitStack() as stack:
         chosen = None if all_namespaces else namespace or cluster.namespace

@@ -40,8 +40,8 @@ def why(
     settings = read_config(config)
 
     from webhook.planner import InvalidPodError
-    from webhook.report.why.json import write_accounts
-    from webhook.report.why.text import gone_sentence, none_terminating, write_text
+    from webhook.report.why import gone_sentence, none_terminating, write_text
+    from webhook.report.why_json import write_accounts
     from webhook.termination.evidence import EvidenceReader, named_pod, selected_pods
 
     with connected(kubeconfig, context) as cluster:

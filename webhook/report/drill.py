@@ -14,7 +14,7 @@ from webhook.drill.verdict import DELAY_ANNOTATION, CauseSummary, DrillVerdict
 from webhook.report.drill_picture import Picture
 from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal
-from webhook.report.watch.json import record_json
+from webhook.report.watch import record_json
 from webhook.termination.records import ShutdownOutcome
 from webhook.wording import some, span
 

@@ -3,16 +3,61 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
 from webhook.planner import ContainerShutdown, Stop, shortfall, stops
-from webhook.termination.clock import LAG, Clock, last_kill, read_clock
-from webhook.termination.events import is_failed_hook
-from webhook.termination.holds import Hold, holds
-from webhook.termination.model import Evidence
-from webhook.termination.outcomes import TOLERANCE, container_outcome, container_record, need_of
-from webhook.termination.phases import ContainerPhase, phases_at
-from webhook.termination.records import ContainerRecord, ShutdownOutcome
-from webhook.termination.status import SIGKILL_STATUS, exit_of, running_containers
+from webhook.termination.evidence import Evidence
+from webhook.termination.phases import Clock, ContainerPhase, phases_at, recorded_clock
+from webhook.termination.records import (
+    ContainerRecord,
+    ShutdownOutcome,
+    container_outcome,
+    container_record,
+    need_of,
+)
+from webhook.termination.status import (
+    SIGKILL_STATUS,
+    TOLERANCE,
+    exit_of,
+    is_failed_hook,
+    is_stop,
+    running_containers,
+)
+
+# How long a kubelet may take to act or to report, before that means something.
+LAG = 5
+
+
+class Holder(StrEnum):
+    NODE_GONE = "node-gone"
+    NODE_SILENT = "node-silent"
+    OVERDUE_CONTAINER = "overdue-container"
+    SHUTDOWN = "shutdown"
+    KUBELET = "kubelet"
+    FINALIZER = "finalizer"
+
+
+class Hold(NamedTuple):
+    by: Holder
+    finalizer: str | None = None
+
+
+def holds(evidence: Evidence, clock: Clock, now: datetime) -> Iterator[Hold]:
+    metadata = evidence.pod.metadata
+    # The kubelet confirms with a delete of 0 s; until then the pod is its to finish.
+    awaits_kubelet = bool(metadata.deletion_grace_period_seconds)
+    if evidence.node_gone and awaits_kubelet:
+        yield Hold(Holder.NODE_GONE)
+    elif evidence.node_silent and awaits_kubelet:
+        yield Hold(Holder.NODE_SILENT)
+    elif evidence.any_runs and not evidence.node_silent:
+        overdue = clock.elapsed(now) > last_kill(evidence, clock) + LAG
+        yield Hold(Holder.OVERDUE_CONTAINER if overdue else Holder.SHUTDOWN)
+    elif awaits_kubelet:
+        yield Hold(Holder.KUBELET)
+    for finalizer in metadata.finalizers:
+        yield Hold(Holder.FINALIZER, finalizer)
 
 
 @dataclass(frozen=True)
@@ -145,3 +190,31 @@ def _failed_hooks(evidence: Evidence, clock: Clock, start_known: bool) -> Iterat
         delay = container.timing.delay
         early = seconds is not None and seconds < delay - TOLERANCE
         yield FailedHook(container.name, seconds, delay if early else 0)
+
+
+def read_clock(evidence: Evidence, now: datetime) -> Clock | None:
+    """Corrected by the pod's events. None for a pod that has not been deleted."""
+    latest = recorded_clock(evidence.pod)
+    if latest is None:
+        return None
+    recorded, granted, grace = latest.deleted, latest.granted, evidence.shutdown.grace
+    began = _kubelet_began(evidence, latest) or recorded
+    clock = Clock(min(recorded, began), began, granted)
+    if granted >= grace or not evidence.any_runs or evidence.node_silent:
+        return clock
+    moved = (recorded - began).total_seconds() > 1
+    outlived = last_kill(evidence, clock) + LAG < clock.elapsed(now) < grace + LAG
+    return Clock(clock.deleted, began, grace, deleted_again=True) if moved or outlived else clock
+
+
+def last_kill(evidence: Evidence, clock: Clock) -> int:
+    """Seconds from the beginning until the last container that still runs is killed."""
+    kills = (s.kill for s in stops(evidence.shutdown, clock.granted) if evidence.runs(s.container))
+    return max(kills, default=clock.granted)
+
+
+def _kubelet_began(evidence: Evidence, latest: Clock) -> datetime | None:
+    # An older event is from an earlier stop. A kubelet that restarts begins anew: the last counts.
+    earliest = latest.at(-evidence.shutdown.grace - 6 * LAG)
+    times = (event.last_timestamp for event in evidence.events if is_stop(event))
+    return max((time for time in times if time and time >= earliest), default=None)

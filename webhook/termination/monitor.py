@@ -4,11 +4,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
@@ -16,15 +17,41 @@ from webhook.cluster.watching import Update, UpdateKind, Watch
 from webhook.kube.objects import Event
 from webhook.kube.owners import WorkloadId
 from webhook.planner import Config, InvalidPodError
-from webhook.termination.events import FAILED_HOOK
-from webhook.termination.hook_failures import HookFailures
 from webhook.termination.phases import ContainerPhase, phases_at
 from webhook.termination.records import ShutdownRecord
-from webhook.termination.tracker import TrackedPod, Tracker
+from webhook.termination.status import FAILED_HOOK, is_failed_hook
+from webhook.termination.tracker import Recent, TrackedPod, Tracker
 
+_REMEMBERED_EVENTS = 2048
+_WITHOUT_A_START = timedelta(minutes=5)  # how far back to look when no deletion was seen
 # A hook that dies with its container is reported at about the same moment as the pod's end.
 EVENT_WAIT = 1.0
 EVENTS_RETRY = 60.0
+
+
+class HookFailures:
+    def __init__(self) -> None:
+        self._latest = Recent[tuple[str, str], Event](_REMEMBERED_EVENTS)
+
+    def add(self, event: Event) -> None:
+        key = (event.involved_object.uid, event.involved_object.container)
+        known = self._latest.get(key)
+        # A list gives events in no order of time.
+        if not known or not known.last_timestamp or is_failed_hook(event, known.last_timestamp):
+            self._latest[key] = Event(event.reason, last_timestamp=event.last_timestamp)
+
+    def failed(self, uid: str, container: str, deleted_at: datetime | None) -> bool:
+        event = self._latest.get((uid, container))
+        began = deleted_at or datetime.now(UTC) - _WITHOUT_A_START
+        return event is not None and is_failed_hook(event, began)
+
+    def mark(self, record: ShutdownRecord) -> ShutdownRecord:
+        """The record with `hook_failed` filled in."""
+        containers = tuple(
+            replace(c, hook_failed=self.failed(record.uid, c.name, record.deleted_at))
+            for c in record.containers
+        )
+        return replace(record, containers=containers)
 
 
 class NoticeKind(Enum):

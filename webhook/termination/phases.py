@@ -2,9 +2,38 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from enum import StrEnum
 
+from webhook.kube.objects import LivePod
 from webhook.planner import ContainerShutdown, Order, Shutdown, Stop, stops
+
+_CENTURY = 100 * 365 * 86400  # A grace period may reach past the last date there is.
+
+
+@dataclass(frozen=True)
+class Clock:
+    deleted: datetime
+    began: datetime  # when the kubelet started the hooks
+    granted: int  # the seconds that it counts from then
+    deleted_again: bool = False
+
+    def at(self, seconds: int) -> datetime:
+        return self.began + timedelta(seconds=max(-_CENTURY, min(seconds, _CENTURY)))
+
+    def elapsed(self, now: datetime) -> int:
+        return max(0, int((now - self.began).total_seconds()))
+
+
+def recorded_clock(pod: LivePod) -> Clock | None:
+    """By the pod's metadata alone. None for a pod that has not been deleted."""
+    metadata = pod.metadata
+    if metadata.deletion_timestamp is None:
+        return None
+    granted = metadata.deletion_grace_period_seconds or 0
+    # The timestamp is the deadline. A later delete, the kubelet's last one included, can move it.
+    deleted = metadata.deletion_timestamp - timedelta(seconds=min(granted, _CENTURY))
+    return Clock(deleted, deleted, granted)
 
 
 class Stage(StrEnum):

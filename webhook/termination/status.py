@@ -1,8 +1,25 @@
-"""What a pod's status says about its stop: who caused it, and how each container ended."""
+"""What the kubelet reports of a pod's stop: who caused it, its events, and each container's end."""
 
-from webhook.kube.objects import Condition, ContainerState, Exit, LivePod
-from webhook.termination.records import StopCause
+from datetime import datetime, timedelta
+from enum import StrEnum
 
+from webhook.kube.objects import Condition, ContainerState, Event, Exit, LivePod
+
+
+class StopCause(StrEnum):
+    DELETE = "delete"
+    EVICTION = "eviction"
+    PREEMPTION = "preemption"
+    TAINT = "taint"
+    GARBAGE_COLLECTION = "garbage-collection"
+    DISRUPTION = "disruption"  # for a reason that is not known here
+    KUBELET_EVICTION = "kubelet-eviction"
+    NODE_SHUTDOWN = "node-shutdown"
+    ACTIVE_DEADLINE = "active-deadline"
+
+
+# The deletion is timed by the API server and the end by the node, each in whole seconds.
+TOLERANCE = 1
 SIGKILL_STATUS = 137
 _BY_CONDITION = {
     "EvictionByEvictionAPI": StopCause.EVICTION,
@@ -19,6 +36,7 @@ _BY_STATUS = {
     "NodeShutdown": StopCause.NODE_SHUTDOWN,
     "DeadlineExceeded": StopCause.ACTIVE_DEADLINE,
 }
+FAILED_HOOK = "FailedPreStopHook"
 
 
 def finished(pod: LivePod) -> bool:
@@ -64,3 +82,15 @@ def exit_of(state: ContainerState | None) -> Exit | None:
     """None also for a container that the kubelet lost, whose exit status it makes up."""
     ended = state.terminated if state else None
     return ended if ended and ended.reason != "ContainerStatusUnknown" else None
+
+
+def is_stop(event: Event) -> bool:
+    """Whether it begins a pod's shutdown. A restart leaves the same reason with another message."""
+    return event.reason == "Killing" and event.message.startswith("Stopping container")
+
+
+def is_failed_hook(event: Event, began: datetime) -> bool:
+    """Whether a hook failed in the shutdown that began then. Restarts run the hook too."""
+    since = began - timedelta(seconds=TOLERANCE)
+    time = event.last_timestamp
+    return event.reason == FAILED_HOOK and time is not None and time >= since

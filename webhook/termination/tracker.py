@@ -1,5 +1,6 @@
 """Turns the updates of a watch on pods into one record for each running pod that is stopped."""
 
+from collections import OrderedDict
 from datetime import datetime
 from functools import lru_cache
 from typing import TypeVar, cast
@@ -12,15 +13,36 @@ from webhook.kube.objects import LivePod
 from webhook.kube.owners import WorkloadId, workload_of
 from webhook.planner import Config, InvalidPodError, Shutdown
 from webhook.termination import status
-from webhook.termination.clock import Clock, recorded_clock
 from webhook.termination.evidence import FoundPod
-from webhook.termination.outcomes import container_record, need_of, outcome_of
-from webhook.termination.recent import Recent
-from webhook.termination.records import ContainerRecord, ShutdownRecord, StopCause
+from webhook.termination.phases import Clock, recorded_clock
+from webhook.termination.records import (
+    ContainerRecord,
+    ShutdownRecord,
+    container_record,
+    need_of,
+    outcome_of,
+)
+from webhook.termination.status import StopCause
 
+K = TypeVar("K")
+V = TypeVar("V")
 T = TypeVar("T")
 
 _REMEMBERED_RECORDS = 2048
+
+
+class Recent(OrderedDict[K, V]):
+    """A mapping that holds only the entries that were set last."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self._most = most
+
+    def __setitem__(self, key: K, value: V) -> None:
+        super().__setitem__(key, value)
+        self.move_to_end(key)
+        if len(self) > self._most:
+            self.popitem(last=False)
 
 
 class _Needs(Struct, frozen=True, gc=False):

@@ -9,13 +9,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.shutdowns import DELETED_AT
 from webhook.kube.objects import Event, ObjectReference
 from webhook.kube.owners import WorkloadId
+from webhook.report import observer as metrics
+from webhook.report import watch as summary
 from webhook.report.terminal import Terminal
-from webhook.report.watch import metrics
-from webhook.report.watch.text import summary_lines
-from webhook.termination import summary
-from webhook.termination.events import FAILED_HOOK
-from webhook.termination.hook_failures import HookFailures
-from webhook.termination.records import ContainerRecord, ShutdownOutcome, ShutdownRecord, StopCause
+from webhook.report.watch import summary_lines
+from webhook.termination.monitor import HookFailures
+from webhook.termination.records import ContainerRecord, ShutdownOutcome, ShutdownRecord
+from webhook.termination.status import FAILED_HOOK, StopCause
 
 
 def record(name="web", namespace="shop", kind="Deployment", seconds=11):

@@ -9,7 +9,7 @@ from tests.support.pods import container
 from tests.support.shutdowns import deleted, ended, running, shutdown_events
 from webhook.cluster.watching import Update, UpdateKind
 from webhook.planner import Config
-from webhook.report.watch.json import record_json
+from webhook.report.watch import record_json
 from webhook.termination.tracker import Tracker
 
 WEB = running()

@@ -1,15 +1,20 @@
-"""The observer's metrics.
+"""What `lameduck watch` serves as the observer: /metrics and /healthz.
 
 Prometheus' increase() misses the count that a series is born with. So a workload's series are
 exported at 0 while it has a running pod, before any of them is stopped.
 """
 
+import os
+import socket
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Generic, Self, TypeVar
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import (
@@ -31,6 +36,8 @@ MOST_WORKLOADS, MOST_NAMESPACES = 2000, 500
 IDLE_SECONDS = 3600
 _BUCKETS = (1, 2, 5, 10, 15, 20, 30, 45, 60, 120, 300, 600)
 _SHORT_LIVED = ("Pod", "Job")  # Each run has a new name.
+# A restart forgets the pods that are stopping, so it must not follow every short outage.
+UNHEALTHY_AFTER = 300
 
 
 @dataclass(slots=True)
@@ -139,3 +146,56 @@ def _buckets(counts: _Counts) -> Iterator[tuple[str, int]]:
         so_far += counts.seconds[bound]
         yield f"{bound:.1f}", so_far
     yield "+Inf", counts.seconds.total()
+
+
+class MetricsEndpoint(ThreadingHTTPServer):
+    """Like `serve`, it listens on all addresses only in a cluster. Raises OSError."""
+
+    def __init__(self, port: int, monitor: Monitor) -> None:
+        self.monitor, self.metrics = monitor, ShutdownMetrics(monitor)
+        host = "" if "KUBERNETES_SERVICE_HOST" in os.environ else "127.0.0.1"
+        both = not host and socket.has_dualstack_ipv6()
+        family = socket.AF_INET6 if both else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, dualstack_ipv6=both)
+        super().__init__((host, port), _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # A scraper that hangs up is not worth a traceback in the log.
+        if not isinstance(sys.exception(), OSError):
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: MetricsEndpoint
+    timeout = 10
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        if path == "/metrics":
+            self._answer(HTTPStatus.OK, self.server.metrics.render(), "; version=0.0.4")
+        elif path != "/healthz":
+            self._answer(HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n")
+        elif (self.server.monitor.out_of_touch or 0) > UNHEALTHY_AFTER:
+            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"out of touch with the API server\n")
+        else:
+            self._answer(HTTPStatus.OK, b"ok\n")
+
+    def log_message(self, *_: Any) -> None:
+        """The log is the history of shutdowns, and probes don't belong in it."""
+
+    def _answer(self, status: HTTPStatus, body: bytes, version: str = "") -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", f"text/plain{version}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

@@ -8,9 +8,8 @@ import typer
 
 from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal
-from webhook.termination.clock import Clock
 from webhook.termination.monitor import Monitor
-from webhook.termination.phases import ContainerPhase, Stage
+from webhook.termination.phases import Clock, ContainerPhase, Stage
 from webhook.termination.tracker import TrackedPod
 from webhook.wording import span
 

@@ -1,1 +1,0 @@
-"""What `lameduck watch` prints, and what it serves as the observer."""

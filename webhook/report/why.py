@@ -1,0 +1,238 @@
+"""The account that `lameduck why` gives of a pod. What was seen is kept apart from the inferred."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from webhook.kube.owners import WorkloadRef
+from webhook.planner import Order
+from webhook.report.terminal import Line, Span, Style, Terminal
+from webhook.report.watch import end_clause
+from webhook.termination.evidence import Evidence, Traces
+from webhook.termination.inferences import (
+    FailedHook,
+    Forecast,
+    Hold,
+    Holder,
+    Termination,
+    Underway,
+    infer,
+)
+from webhook.termination.phases import Clock, ContainerPhase, Stage
+from webhook.wording import some, span
+
+_EVENTS = ("Killing", "FailedPreStopHook", "FailedKillPod", "ExceededGracePeriod")
+_HOLDERS = {
+    Holder.NODE_GONE: "its node, which is gone: the pod garbage collector should remove it soon",
+    Holder.NODE_SILENT: (
+        "its node: no kubelet confirms that it has stopped, and it may still run. It goes when "
+        "the node returns, is deleted, or gets the taint node.kubernetes.io/out-of-service"
+    ),
+    Holder.OVERDUE_CONTAINER: "a container that outlived its deadline: look at the kubelet's log",
+    Holder.SHUTDOWN: "its own shutdown, which is on time",
+    Holder.KUBELET: "the kubelet, which has yet to remove its sandbox and unmount its volumes",
+}
+_FINALIZER_OWNERS = {
+    "batch.kubernetes.io/job-tracking": "the Job controller",
+    "foregroundDeletion": "the garbage collector",
+    "orphan": "the garbage collector",
+}
+
+
+def write_text(pods: Iterable[Evidence], now: datetime) -> None:
+    terminal = Terminal.detect()
+    for number, evidence in enumerate(pods):
+        if number:
+            terminal.write([[]])
+        terminal.write(account_lines(terminal, evidence, now))
+
+
+def none_terminating(namespace: str, workload: WorkloadRef | None) -> str:
+    chosen = f"of {workload}" if workload else "with those labels"
+    return f"No pod {chosen} is terminating in {namespace}."
+
+
+def gone_sentence(namespace: str, name: str, traces: Traces | None, now: datetime) -> str:
+    missing = f"there is no pod {name} in {namespace}"
+    if traces is None:
+        return missing
+    facts = [f"its kubelet began to stop it at {moment(traces.began, now)}"]
+    if traces.failed_hooks:
+        names = some(traces.failed_hooks)
+        facts.append(f"the hook of container {names} failed or stopped its own container")
+    return f"{missing} any more; {', and '.join(facts)}; `lameduck watch` shows how pods end"
+
+
+def account_lines(terminal: Terminal, evidence: Evidence, now: datetime) -> Iterator[Line]:
+    metadata = evidence.pod.metadata
+    found = infer(evidence, now)
+    if isinstance(found, Termination):
+        state = f"was deleted {'' if found.start_known else 'at least '}{span(found.age)} ago"
+        inferred = termination_sentences(found, now)
+    else:
+        state, inferred = "is not terminating", forecast_sentences(found)
+    title = Span(f"Pod {metadata.namespace}/{metadata.name}", Style.BOLD)
+    yield from terminal.wrap([title, Span(state)])
+    yield from _section(terminal, "Seen", observations(evidence, now))
+    yield from _section(terminal, "Could not read", evidence.unread)
+    yield from _section(terminal, "Inferred, from its spec and this machine's clock", inferred)
+
+
+def _section(terminal: Terminal, title: str, items: Iterable[str]) -> Iterator[Line]:
+    for number, item in enumerate(items):
+        if number == 0:
+            yield []
+            yield from terminal.wrap([Span(title, Style.BOLD)])
+        yield from terminal.wrap([Span(f"- {item}")], indent=2, hang=2)
+
+
+def observations(evidence: Evidence, now: datetime) -> Iterator[str]:
+    pod, metadata = evidence.pod, evidence.pod.metadata
+    grace = f"the spec's grace period is {evidence.shutdown.grace}s"
+    if metadata.deletion_timestamp:
+        granted = metadata.deletion_grace_period_seconds or 0
+        yield f"deletionTimestamp is {moment(metadata.deletion_timestamp, now)}"
+        yield f"the latest delete granted {granted}s; {grace}"
+    else:
+        yield f"it has no deletionTimestamp; {grace}"
+    for condition in pod.status.conditions:
+        if condition.type == "DisruptionTarget" and condition.status == "True":
+            yield f"it is the target of a disruption: {condition.reason}: {condition.message}"
+    if metadata.finalizers:
+        yield f"finalizers: {', '.join(metadata.finalizers)}"
+    yield from _node(evidence, now)
+    for container in evidence.shutdown.containers:
+        yield f"container {container.name} {_state(evidence, container.name, now)}"
+    for event in evidence.events:
+        if event.reason in _EVENTS and event.last_timestamp:
+            yield f"event {event.reason} at {moment(event.last_timestamp, now)}: {event.message}"
+
+
+def moment(time: datetime, now: datetime) -> str:
+    """Such as "14:05:09 UTC (in 26s)"."""
+    time = time.astimezone(UTC)
+    seconds = int((time - now.replace(microsecond=0)).total_seconds())
+    day = "" if time.date() == now.date() else f"{time:%Y-%m-%d} "
+    distance = f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago"
+    return f"{day}{time:%H:%M:%S} UTC ({distance})"
+
+
+def _node(evidence: Evidence, now: datetime) -> Iterator[str]:
+    name = evidence.pod.spec.node_name
+    if not name:
+        yield "it has no node"
+    elif evidence.node_gone:
+        yield f"its node {name} no longer exists"
+    elif evidence.node and (unready := evidence.node.unready):
+        changed = unready.last_transition_time
+        since = f" since {moment(changed, now)}" if changed else ""
+        yield f"its node {name} is not ready{since}: {unready.message or unready.reason}"
+    elif evidence.node:
+        yield f"its node {name} is ready"
+
+
+def _state(evidence: Evidence, container: str, now: datetime) -> str:
+    if ended := evidence.state(container).terminated:
+        when = f" at {moment(ended.finished_at, now)}" if ended.finished_at else ""
+        return f"exited with status {ended.exit_code}{when}"
+    return "was last reported running" if evidence.runs(container) else "is not running"
+
+
+def termination_sentences(termination: Termination, now: datetime) -> Iterator[str]:
+    if termination.behind:
+        behind = span(termination.behind)
+        yield f"this machine's clock is {behind} or more behind the cluster's: times are off"
+    if termination.underway:
+        yield from _underway(termination.underway, termination.clock, now)
+    for end in termination.ends:
+        if clause := end_clause(end.container, end.outcome):
+            yield f"container {end.container.name} {clause}"
+    for hook in termination.failed_hooks:
+        yield _failed_hook(hook)
+    for hold in termination.holds:
+        if hold.by is Holder.SHUTDOWN and not termination.as_planned:
+            yield "held by its own shutdown, until the kill deadline at the latest"
+        else:
+            yield f"held by {_holder(hold)}"
+
+
+def forecast_sentences(forecast: Forecast) -> Iterator[str]:
+    if not forecast.stops:
+        yield "no container runs, so a delete would run no hook"
+    for container, stop in forecast.stops:
+        known = container.timing.hook_known
+        signal = f"after {span(stop.signal)}" if known else f"when {container.hook_name} ends"
+        yield (
+            f"if deleted, container {container.name} keeps serving for "
+            f"{span(min(container.timing.delay, stop.signal))}, gets its stop signal {signal}, "
+            f"and is killed after {span(stop.kill)}"
+        )
+
+
+def _underway(underway: Underway, clock: Clock, now: datetime) -> Iterator[str]:
+    if clock.deleted_again:
+        yield (
+            "it was deleted again with less time, which interrupts nothing: the kubelet most "
+            f"likely still counts the spec's {clock.granted}s"
+        )
+    elif underway.granted_less:
+        lost = f", so {underway.lost}" if underway.lost else ""
+        yield (
+            f"the delete granted less than the spec{lost}; if it was a second delete, the first "
+            "one's time still holds and what follows is too early"
+        )
+    for phase in underway.phases:
+        yield f"container {phase.container.name} {phase_clause(phase)}"
+    yield f"the kill deadline is {moment(underway.deadline, now)}"
+
+
+def _failed_hook(hook: FailedHook) -> str:
+    after = "" if hook.seconds is None else f" after {span(hook.seconds)}"
+    failed = f"the hook of container {hook.container} failed{after}"
+    if hook.lost_delay:
+        return (
+            f"{failed}, which cut its {span(hook.lost_delay)} delay short: the hook could not "
+            "start, as when the image has no shell, or the app ended under it"
+        )
+    return f"{failed}, or it stopped its own container, which leaves the same event"
+
+
+def _holder(hold: Hold) -> str:
+    if hold.finalizer is None:
+        return _HOLDERS[hold.by]
+    owner = _FINALIZER_OWNERS.get(hold.finalizer, "whoever added it")
+    return f"the finalizer {hold.finalizer}, with no deadline, until {owner} removes it"
+
+
+def phase_clause(phase: ContainerPhase) -> str:
+    hook, seconds = phase.container.hook_name, span(abs(phase.left or 0))
+    match phase.stage:
+        case Stage.DELAY:
+            return f"is in its delay for {seconds} more, still serving; {_after_delay(phase)}"
+        case Stage.WAIT:
+            return f"waits for its connections to close, for {seconds} more at most"
+        case Stage.HOOK:
+            return f"is in {hook}, for {seconds} more at most"
+        case Stage.HOOK_OR_LATER:
+            return f"is in {hook} or past it: the spec does not show how long that takes"
+        case Stage.SIDECAR_WAIT:
+            return (
+                "is a sidecar, and gets its stop signal once the containers before it have exited"
+            )
+        case Stage.SIGNALLED:
+            return "has had its stop signal, and is shutting down or ignoring it"
+        case Stage.OVERDUE:
+            return f"should have been killed {seconds} ago"
+
+
+def _after_delay(phase: ContainerPhase) -> str:
+    container = phase.container
+    hook = container.hook_name
+    if container.has_own_hook and container.timing.order is Order.HOOK_FIRST:
+        return f"{hook} started first"
+    if phase.then is Stage.WAIT:
+        return "then comes the wait for connections"
+    if phase.then is Stage.HOOK:
+        return f"then comes {hook}"
+    if container.has_own_hook:
+        return f"then comes the stop signal, since there is no time for {hook}"
+    return "then comes the stop signal"

@@ -1,1 +1,0 @@
-"""The account that `lameduck why` gives of one pod."""
