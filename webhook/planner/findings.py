@@ -18,58 +18,318 @@ class Severity(StrEnum):
 
 
 class FindingId(StrEnum):
-    """The stable ids, each with its usual severity."""
+    """The stable ids. docs/findings.md and SARIF's rules are made from these rows.
+
+    A warning says that requests will be lost, a hook will fail or be cut, or a node's drain will
+    hang. Info says that this only may happen, or that nothing need be done.
+    """
 
     severity: Severity
+    when: str
+    cure: str
 
-    def __new__(cls, name: str, severity: Severity = Severity.WARNING) -> Self:
+    def __new__(cls, name: str, severity: Severity, when: str, cure: str) -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
-        member.severity = severity
+        member.severity, member.when, member.cure = severity, when, cure
         return member
 
-    INVALID_SETTING = "invalid-setting", Severity.ERROR
-    OVER_BUDGET = "over-budget", Severity.ERROR
+    # A pod's spec and settings
+    INVALID_SETTING = (
+        "invalid-setting",
+        Severity.ERROR,
+        "A value can't be read, or an annotation holds a command that the config forbids. The pod "
+        "is left as it is.",
+        "Use a value that the message lists. Put commands in a profile or a rule.",
+    )
+    OVER_BUDGET = (
+        "over-budget",
+        Severity.ERROR,
+        "Delay, wait, hook and reserve need more than the grace period, so the kubelet cuts the "
+        "stop short. A warning if only a script from a ConfigMap shows it.",
+        "Raise the grace period or its limit, shorten the delay or the hook, or set `hook-time`.",
+    )
+    UNKNOWN_SETTING = (
+        "unknown-setting",
+        Severity.WARNING,
+        "An annotation under `lameduck.io/` is no setting, names no container, or is not on the "
+        "pod template.",
+        "Use the key that the message suggests.",
+    )
+    MANIFEST_SLIP = (
+        "manifest-slip",
+        Severity.WARNING,
+        "A repeated, misspelled or misplaced key hides a workload, a setting or a hook.",
+        "Mend the line that it names.",
+    )
+    DELAY_SHORTENED = (
+        "delay-shortened",
+        Severity.WARNING,
+        "The delay or a wait was cut to fit the time that the pod gets.",
+        "Allow a longer grace period, shorten the hook, or set `hook-time`.",
+    )
+    DELAY_FIXED = (
+        "delay-fixed",
+        Severity.WARNING,
+        "`max-delay` can't work in this pod, so it keeps its fixed delay. Info if only the config "
+        "asked for it.",
+        "Set `shell: image` if the image has a shell, or give the config a `toolboxImage`.",
+    )
+    RESERVE_SHORT = (
+        "reserve-short",
+        Severity.WARNING,
+        "The grace period leaves the app less than its reserve, or than its own or its mesh's "
+        "drain setting.",
+        "Raise `terminationGracePeriodSeconds`, or opt in.",
+    )
+    HOOK_NOT_WRAPPED = (
+        "hook-not-wrapped",
+        Severity.WARNING,
+        "The hook can't be wrapped safely, so it stays as it is and gets no delay.",
+        "Set `shell: image` if the image has a shell, or give the config a `toolboxImage`.",
+    )
+    HOOK_BROKEN = (
+        "hook-broken",
+        Severity.WARNING,
+        'The hook can\'t work as it is written, such as `["sleep 20"]`, or a shell in an image '
+        "that has none.",
+        "Rewrite it as the message says.",
+    )
+    SIGNAL_LOST = (
+        "signal-lost",
+        Severity.WARNING,
+        "The container's command is a script that keeps the stop signal from the server. Info "
+        "where that depends on the shell, and for `npm` and `yarn`.",
+        "Start the server with `exec`, or as the command itself.",
+    )
+    NO_PORTS = (
+        "no-ports",
+        Severity.WARNING,
+        "`wait-for-connections` is set, but no container declares a TCP port.",
+        "Declare the port.",
+    )
+    ZERO_GRACE = (
+        "zero-grace",
+        Severity.WARNING,
+        "The grace period is 0, so no delay or hook can run.",
+        "Raise it.",
+    )
+    ANNOTATIONS_FULL = (
+        "annotations-full",
+        Severity.WARNING,
+        "The status would take the pod's annotations past 256 KiB, so it gets no delay.",
+        "Remove some annotations.",
+    )
+    POD_TOO_LARGE = (
+        "pod-too-large",
+        Severity.WARNING,
+        "The patch would take the pod past the 1.5 MB that etcd stores, so it gets no delay.",
+        "Move long variables and arguments to a ConfigMap.",
+    )
+    PROBE_GRACE = (
+        "probe-grace",
+        Severity.WARNING,
+        "A liveness or startup probe's own grace period is shorter than the container needs.",
+        "Raise or remove it.",
+    )
+    NODE_BUDGET = (
+        "node-budget",
+        Severity.WARNING,
+        "A node shutdown grants less than the pod needs. Info where it needs more than the 600 s "
+        "that cluster-autoscaler grants.",
+        "Shorten the delay, use other nodes, or have them grant more.",
+    )
+    STOPS_EARLY = (
+        "stops-early",
+        Severity.WARNING,
+        "A container stops while the main one still serves.",
+        "Make it a native sidecar.",
+    )
+    GRACE_EXTENDED = (
+        "grace-extended",
+        Severity.INFO,
+        "The grace period grew, so that the delay takes no time from the hook or the app.",
+        "None is needed.",
+    )
+    TOOLBOX_ADDED = (
+        "toolbox-added",
+        Severity.INFO,
+        "The toolbox brings a shell. As an init container, it makes `kubectl drain` need "
+        "`--delete-emptydir-data`.",
+        "None is needed. `shell: image` avoids it.",
+    )
+    HOOK_TIME_UNKNOWN = (
+        "hook-time-unknown",
+        Severity.INFO,
+        "The spec does not show how long the hook takes. A warning if the delay takes time from "
+        "it.",
+        "Set `hook-time`.",
+    )
+    HOLDS_JOB = (
+        "holds-job",
+        Severity.INFO,
+        "A deleted pod that runs to completion stays until its delay is over.",
+        "Opt it out, unless it serves requests.",
+    )
+    DRAINS_ITSELF = (
+        "drains-itself",
+        Severity.INFO,
+        "A known program already drains the pod, so it is left alone.",
+        "None is needed.",
+    )
+    HOOK_ANNOUNCES = (
+        "hook-announces",
+        Severity.INFO,
+        "The hook only says that the pod is leaving, and the delay holds that back.",
+        "Set `order: hook-first`.",
+    )
 
-    UNKNOWN_SETTING = "unknown-setting"
-    MANIFEST_SLIP = "manifest-slip"
-    DELAY_SHORTENED = "delay-shortened"
-    DELAY_FIXED = "delay-fixed"
-    RESERVE_SHORT = "reserve-short"
-    HOOK_NOT_WRAPPED = "hook-not-wrapped"
-    HOOK_BROKEN = "hook-broken"
-    NO_PORTS = "no-ports"
-    ZERO_GRACE = "zero-grace"
-    ANNOTATIONS_FULL = "annotations-full"
-    POD_TOO_LARGE = "pod-too-large"
-    PROBE_GRACE = "probe-grace"
-    NODE_BUDGET = "node-budget"
-    STOPS_EARLY = "stops-early"
-    FORCE_DELETE = "force-delete"
-    STATEFULSET_DELETE = "statefulset-delete"
-    NOT_APPLIED = "not-applied"
-    STALE = "stale"
-    NO_DELAY = "no-delay"
-    NO_GRACEFUL_SHUTDOWN = "no-graceful-shutdown"
-    NAMESPACE_EXCLUDED = "namespace-excluded"
-    NO_WEBHOOK = "no-webhook"
-    OLD_KUBELET = "old-kubelet"
+    # Rollouts and node drains, in `explain` and `audit`
+    NO_DELAY = (
+        "no-delay",
+        Severity.WARNING,
+        "A container that a Service reaches stops while requests still arrive. Info if another "
+        "one that it reaches has a delay.",
+        "Opt the workload in.",
+    )
+    DELAY_SHORT = (
+        "delay-short",
+        Severity.INFO,
+        "A load balancer sends for longer than the delay lasts. Info for DNS caches, and where "
+        "the balancer is a guess.",
+        "Set the profile that it names, or `max-delay`.",
+    )
+    NO_SPARE_REPLICA = (
+        "no-spare-replica",
+        Severity.INFO,
+        "A rollout leaves no ready pod behind a Service.",
+        "Run more replicas, or use a strategy that keeps one ready.",
+    )
+    EVICTION_OUTAGE = (
+        "eviction-outage",
+        Severity.WARNING,
+        "One node's drain takes every ready pod behind a Service.",
+        "Run two replicas with a PodDisruptionBudget, or give a Deployment `max-delay`.",
+    )
+    EVICTION_BLOCKED = (
+        "eviction-blocked",
+        Severity.WARNING,
+        "A node's drain hangs: the pod's budget allows no eviction, or two budgets select it.",
+        "Keep one budget, with `maxUnavailable: 1`.",
+    )
+    NO_READINESS_GATE = (
+        "no-readiness-gate",
+        Severity.WARNING,
+        "An AWS load balancer sends to pods that have no readiness gate, so a rollout stops old "
+        "pods before it uses new ones.",
+        "Label the namespace as the message says.",
+    )
+    NAMESPACE_EXCLUDED = (
+        "namespace-excluded",
+        Severity.WARNING,
+        "The pod opted in, but the webhook never sees its namespace. Info under "
+        "`--assume-enabled`.",
+        "Use `inject`, or another namespace.",
+    )
+    NO_BUDGET = (
+        "no-budget",
+        Severity.INFO,
+        "Several replicas behind a Service have no PodDisruptionBudget, so drains may take them "
+        "all at once.",
+        "Apply the budget that it prints.",
+    )
+    NO_READINESS_PROBE = (
+        "no-readiness-probe",
+        Severity.INFO,
+        "A container that a Service reaches may get requests before it listens.",
+        "Add a `readinessProbe`.",
+    )
+    STAYS_IN_SERVICE = (
+        "stays-in-service",
+        Severity.INFO,
+        "A Service with `publishNotReadyAddresses` sends to the pod until it is gone.",
+        "Give clients a Service without that.",
+    )
+    NAMESPACE_SETTING = (
+        "namespace-setting",
+        Severity.INFO,
+        "A Namespace has a setting, and only its label `lameduck.io/enabled` has any effect.",
+        "Put the setting in a rule of the config.",
+    )
 
-    GRACE_EXTENDED = "grace-extended", Severity.INFO
-    TOOLBOX_ADDED = "toolbox-added", Severity.INFO
-    HOOK_TIME_UNKNOWN = "hook-time-unknown", Severity.INFO
-    HOLDS_JOB = "holds-job", Severity.INFO
-    DRAINS_ITSELF = "drains-itself", Severity.INFO
-    HOOK_ANNOUNCES = "hook-announces", Severity.INFO
-    DELAY_SHORT = "delay-short", Severity.INFO
-    NO_READINESS_PROBE = "no-readiness-probe", Severity.INFO
-    NO_SPARE_REPLICA = "no-spare-replica", Severity.INFO
-    STAYS_IN_SERVICE = "stays-in-service", Severity.INFO
-    NAMESPACE_SETTING = "namespace-setting", Severity.INFO
-    HOOK_FAILED = "hook-failed", Severity.INFO
-    STATIC_POD = "static-pod", Severity.INFO
-    STATEFULSET_SCALE_DOWN = "statefulset-scale-down", Severity.INFO
-    STATEFULSET_AT_ZERO = "statefulset-at-zero", Severity.INFO
+    # A deletion, from the validating webhook
+    FORCE_DELETE = (
+        "force-delete",
+        Severity.WARNING,
+        "A running pod is deleted with less time than it needs.",
+        "Delete it without `--force`, `--now` or a short `--grace-period`.",
+    )
+    STATEFULSET_DELETE = (
+        "statefulset-delete",
+        Severity.WARNING,
+        "A StatefulSet is deleted while it has replicas, so its pods stop together.",
+        "Scale it to 0 first.",
+    )
+
+    # A live cluster, in `audit`
+    NOT_APPLIED = (
+        "not-applied",
+        Severity.WARNING,
+        "A pod opted in but lacks its delay: it is older than the opt-in, or the webhook missed "
+        "it.",
+        "Restart the workload.",
+    )
+    STALE = (
+        "stale",
+        Severity.WARNING,
+        "A new pod would stop more safely than the running one.",
+        "Restart the workload.",
+    )
+    NO_WEBHOOK = (
+        "no-webhook",
+        Severity.WARNING,
+        "No webhook is registered or ready, so new pods get no delay. Info if nothing depends on "
+        "it.",
+        "Mend or install it. After an uninstall, restart the workloads that it names.",
+    )
+    NO_GRACEFUL_SHUTDOWN = (
+        "no-graceful-shutdown",
+        Severity.WARNING,
+        "A reboot of the node runs no hook.",
+        "Set the kubelet's `shutdownGracePeriod`, or drain the node first.",
+    )
+    OLD_KUBELET = (
+        "old-kubelet",
+        Severity.WARNING,
+        "The delay is a native sleep, which a kubelet older than 1.30 skips. Info on the node "
+        "itself.",
+        "Upgrade the node.",
+    )
+    HOOK_FAILED = (
+        "hook-failed",
+        Severity.INFO,
+        "The workload's pods have `FailedPreStopHook` events. A hook that stops its own container "
+        "leaves one too.",
+        "See with `watch` whether the delay ran.",
+    )
+    STATIC_POD = (
+        "static-pod",
+        Severity.INFO,
+        "No webhook can reach a static pod. A warning if it lacks a delay that it needs.",
+        "Put the delay in its file, with `inject`.",
+    )
+    STATEFULSET_SCALE_DOWN = (
+        "statefulset-scale-down",
+        Severity.INFO,
+        "An ordered StatefulSet scales to 0 one pod at a time.",
+        "Allow the time that it gives.",
+    )
+    STATEFULSET_AT_ZERO = (
+        "statefulset-at-zero",
+        Severity.INFO,
+        "A StatefulSet is left at 0 replicas.",
+        "Delete it, if that was the aim.",
+    )
 
     def finding(
         self,

@@ -8,14 +8,12 @@ import yaml
 
 from tests.support.commands import ROOT, run
 from tests.support.pods import container, pod
-from webhook.planner import FindingId
 from webhook.planner.settings.declarations import SETTINGS
 
 
-def test_every_finding_has_its_severity_meaning_and_cure():
-    page = (ROOT / "docs/findings.md").read_text()
-    rows = re.findall(r"(?m)^\| `([\w-]+)` \| (\w+) \| [^|]+ \| [^|]+ \|$", page)
-    assert sorted(rows) == sorted((finding.value, finding.severity) for finding in FindingId)
+def test_the_list_of_findings_is_the_codes():
+    script = runpy.run_path(str(ROOT / "docs/list_findings.py"))
+    assert (ROOT / "docs/findings.md").read_text() == script["page"](), "run docs/list_findings.py"
 
 
 def test_every_setting_is_on_the_page():
