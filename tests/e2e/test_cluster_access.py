@@ -6,6 +6,7 @@ import pytest
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
+from webhook.kube import kinds
 from webhook.kube.objects import Named
 
 WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
@@ -50,7 +51,7 @@ def test_a_list_in_pages_keeps_the_version_that_a_watch_goes_on_from(kubectl, mo
         kubectl("create", "secret", "generic", name)
 
     monkeypatch.setattr(reading, "PAGE_SIZE", 1)
-    secrets = reading.Resource("/api/v1", "secrets")
+    secrets = kinds.SECRET
     add("a")
     add("c")
     with Cluster.connect() as cluster:

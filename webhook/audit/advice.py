@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from webhook.audit.model import LiveWorkload
-from webhook.cluster.reading import CONTROLLERS
+from webhook.kube.kinds import WORKLOADS
 from webhook.kube.objects import ControllerSpec
 from webhook.kube.rollouts import leaves_none_ready, operator_of
+
+CONTROLLERS = WORKLOADS.keys() - {"Pod", "Job", "CronJob"}
 
 
 class Advice(NamedTuple):

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from webhook.cluster.access import Access, Gap
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError
 from webhook.cluster.installation import Installation, find_installations
 from webhook.cluster.reading import OPTIONAL_TIMEOUT
+from webhook.kube import kinds
 from webhook.kube.objects import ConfigMap, Event
 from webhook.kube.routes import (
     GATEWAY_GROUP,
@@ -62,7 +64,7 @@ class Beside:
         with self.only_for(FindingId.NO_WEBHOOK, FindingId.NAMESPACE_EXCLUDED):
             found = self._try(
                 lambda: find_installations(self._cluster),
-                reading.MUTATING_WEBHOOKS.plural,
+                kinds.MUTATING_WEBHOOK.plural,
                 effect if config_given else f"{effect}, and {by_defaults}",
             )
             for each in found or ():
@@ -77,11 +79,9 @@ class Beside:
     def routing(self) -> Routing:
         routing = Routing()
         with self.only_for(FindingId.DELAY_SHORT):
-            routing.ingresses += self._access.each(reading.INGRESSES, Ingress, _NO_BALANCERS)
+            routing.ingresses += self._access.each(kinds.INGRESS, Ingress, _NO_BALANCERS)
             if routing.ingresses:
-                routing.ingress_classes += self._everywhere(
-                    reading.INGRESS_CLASSES, ControllerClass
-                )
+                routing.ingress_classes += self._everywhere(kinds.INGRESS_CLASS, ControllerClass)
             served = self._try(self._gateway_api, "the Gateway API's kinds", _NO_BALANCERS) or {}
             for kind in ROUTE_KINDS:
                 if resource := served.get(f"{kind.lower()}s"):
@@ -107,7 +107,7 @@ class Beside:
     def failed_hooks(self) -> list[Event]:
         effect, fields = "hooks that failed lately are not shown", "reason=FailedPreStopHook"
         with self.only_for(FindingId.HOOK_FAILED):
-            return list(self._access.each(reading.EVENTS, Event, effect, fields=fields))
+            return list(self._access.each(kinds.EVENT, Event, effect, fields=fields))
 
     def _read_scripts(self, namespace: str, name: str) -> dict[str, str]:
         if self._stall:  # A hundred ConfigMaps that all stall would take minutes.
@@ -116,7 +116,7 @@ class Beside:
         try:
             data = reading.get(
                 self._cluster,
-                reading.CONFIG_MAPS,
+                kinds.CONFIG_MAP,
                 name,
                 ConfigMap,
                 namespace,
@@ -132,9 +132,11 @@ class Beside:
             return {}
         return {key: text for key, text in data.items() if may_take_time(text)}
 
-    def _gateway_api(self) -> dict[str, reading.Resource]:
+    def _gateway_api(self) -> dict[str, kinds.Kind[Any]]:
         """What is installed, by plural. Anyone may ask that, so a missing CRD is never a gap."""
-        served: dict[str, reading.Resource] = {}
+        served: dict[str, kinds.Kind[Any]] = {}
+        every: list[kinds.Kind[Any]] = [*kinds.ROUTES, kinds.GATEWAY, kinds.GATEWAY_CLASS]
+        known = {kind.plural: kind for kind in every}
         for version in _GATEWAY_VERSIONS:
             root = f"/apis/{GATEWAY_GROUP}/{version}"
             try:
@@ -146,10 +148,11 @@ class Beside:
                     continue
                 raise
             for each in found.resources:
-                served.setdefault(each.name, reading.Resource(root, each.name))
+                if each.name in known:
+                    served.setdefault(each.name, replace(known[each.name], api_version=root[6:]))
         return served
 
-    def _everywhere(self, resource: reading.Resource, type_: type[T]) -> list[T]:
+    def _everywhere(self, resource: kinds.Kind[Any], type_: type[T]) -> list[T]:
         listing = reading.each(self._cluster, resource, type_, timeout=OPTIONAL_TIMEOUT)
         return self._try(lambda: list(listing), resource.plural, _NO_BALANCERS) or []
 

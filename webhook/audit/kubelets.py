@@ -10,6 +10,7 @@ from webhook.cluster import reading
 from webhook.cluster.access import Gap
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.errors import StalledError
+from webhook.kube import kinds
 from webhook.kube.node_shutdown import shutdown_groups
 from webhook.kube.objects import KubeletConfig, Node
 from webhook.planner import FindingId
@@ -32,7 +33,7 @@ def read_kubelets(
     """Fill in `fleet.nodes` for the hosts of the scanned pods, or for every node."""
     names, failures = set(hosts), defaultdict(list)
     try:
-        listed = reading.each(cluster, reading.NODES, Node, timeout=reading.OPTIONAL_TIMEOUT)
+        listed = reading.each(cluster, kinds.NODE, Node, timeout=reading.OPTIONAL_TIMEOUT)
         nodes = {node.metadata.name: node for node in listed}
     except ClusterError as error:
         nodes = {}

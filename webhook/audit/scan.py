@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from webhook.audit.advice import CONTROLLERS
 from webhook.audit.balancers import Balancers
 from webhook.audit.beside import Beside
 from webhook.audit.events import attach_events
@@ -16,6 +17,7 @@ from webhook.audit.webhooks import NamedConfig, Webhooks
 from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.client import Cluster
+from webhook.kube import kinds
 from webhook.kube.objects import Controller, LivePod, Service
 from webhook.kube.owners import WorkloadId, WorkloadRef, workload_of
 from webhook.kube.routes import Routing
@@ -87,7 +89,7 @@ class _Scan:
 
     def _read_surroundings(self, webhooks: Webhooks) -> Surroundings:
         effect = "pods behind a Service that have no delay are not reported"
-        services = list(self._access.each(reading.SERVICES, Service, effect))
+        services = list(self._access.each(kinds.SERVICE, Service, effect))
         return Surroundings(
             Services(services),
             Balancers(self._beside.routing() if services else Routing()),
@@ -104,7 +106,7 @@ class _Scan:
     def _read_pods(self) -> None:
         unreadable = defaultdict(list)
         pods = self._access.each(
-            reading.PODS,
+            kinds.POD,
             msgspec.Raw,
             "the report leaves out the pods that were not read",
             labels=self._scope.selector,
@@ -143,7 +145,7 @@ class _Scan:
         if idle and self._scope.selector:
             # With no pods to match, the selector is tried on the StatefulSet itself.
             selector = self._scope.selector
-            found = self._access.each(reading.STATEFUL_SETS, Controller, effect, labels=selector)
+            found = self._access.each(kinds.STATEFUL_SET, Controller, effect, labels=selector)
             idle = [each for each in found if each.spec.replicas == 0]
         for stateful_set in idle:
             namespace, name = stateful_set.metadata.namespace, stateful_set.metadata.name
@@ -160,17 +162,17 @@ class _Scan:
                 self._fleet.workloads[identity] = LiveWorkload(identity, [variant], stateful_set)
 
     def _read_other_controllers(self) -> None:
-        kinds = {identity.kind for identity in self._fleet.workloads} & reading.CONTROLLERS.keys()
-        if "DaemonSet" in kinds:
+        found = {identity.kind for identity in self._fleet.workloads} & CONTROLLERS
+        if "DaemonSet" in found:
             self._attach("DaemonSet", _NO_COMMANDS)
         with self._beside.only_for(FindingId.NO_SPARE_REPLICA):
-            for kind in sorted(kinds - {"DaemonSet", "StatefulSet"}):
+            for kind in sorted(found - {"DaemonSet", "StatefulSet"}):
                 self._attach(kind, f"their strategies are not checked, and {_NO_COMMANDS}")
 
     def _attach(self, kind: str, effect: str) -> list[Controller]:
         """Give each workload of this kind its controller, and return the controllers left over."""
         podless = []
-        for controller in self._access.each(reading.CONTROLLERS[kind], Controller, effect):
+        for controller in self._access.each(kinds.WORKLOADS[kind], Controller, effect):
             identity = WorkloadId(controller.metadata.namespace, kind, controller.metadata.name)
             if workload := self._fleet.workloads.get(identity):
                 workload.controller = controller

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from http import HTTPStatus
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from webhook.cluster import reading
 from webhook.cluster.client import TIMEOUT, Cluster
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError
+from webhook.kube import kinds
 from webhook.kube.objects import Named, ObjectMeta
 from webhook.planner import Namespace
 from webhook.wording import some
@@ -41,7 +42,7 @@ class Access:
 
     def each(
         self,
-        resource: reading.Resource,
+        resource: kinds.Kind[Any],
         type_: type[T],
         effect: str,
         *,
@@ -110,9 +111,9 @@ class Access:
         cluster, name, timeout = self.cluster, self._namespace, self._optional_timeout
         try:
             if name:
-                found = [reading.get(cluster, reading.NAMESPACES, name, Named, timeout=timeout)]
+                found = [reading.get(cluster, kinds.NAMESPACE, name, Named, timeout=timeout)]
             else:
-                found = list(reading.each(cluster, reading.NAMESPACES, Named, timeout=timeout))
+                found = list(reading.each(cluster, kinds.NAMESPACE, Named, timeout=timeout))
         except ClusterError as error:
             # This is the first call, so it is the one that finds a wrong address.
             no_cluster = error.status is None and not isinstance(error, StalledError)

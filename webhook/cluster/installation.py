@@ -14,6 +14,7 @@ from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.reading import OPTIONAL_TIMEOUT
 from webhook.config import ConfigError, parse_config
+from webhook.kube import kinds
 from webhook.kube.objects import ConfigMap, Named, Partial, Service
 from webhook.kube.registration import MutatingConfiguration, ServiceReference
 from webhook.kube.volumes import Mounts
@@ -75,7 +76,7 @@ class Installation:
 def find_installations(cluster: Cluster) -> list[Installation]:
     """Those that are ready come first. Raises ClusterError if registrations can't be listed."""
     registrations = reading.each(
-        cluster, reading.MUTATING_WEBHOOKS, MutatingConfiguration, timeout=OPTIONAL_TIMEOUT
+        cluster, kinds.MUTATING_WEBHOOK, MutatingConfiguration, timeout=OPTIONAL_TIMEOUT
     )
     found = [Installation(registration) for registration in registrations if registration.ours]
     for installation in found:
@@ -124,7 +125,7 @@ def _deployments_behind(cluster: Cluster, reference: ServiceReference) -> list[_
     namespace = reference.namespace
     try:
         service = reading.get(
-            cluster, reading.SERVICES, reference.name, Service, namespace, timeout=OPTIONAL_TIMEOUT
+            cluster, kinds.SERVICE, reference.name, Service, namespace, timeout=OPTIONAL_TIMEOUT
         )
     except ClusterError as error:
         if error.status == HTTPStatus.NOT_FOUND:
@@ -133,7 +134,7 @@ def _deployments_behind(cluster: Cluster, reference: ServiceReference) -> list[_
     if not service.spec.selector:
         raise ClusterError(f"the Service {namespace}/{reference.name} has no selector to follow")
     deployments = reading.each(
-        cluster, reading.DEPLOYMENTS, _Deployment, namespace, timeout=OPTIONAL_TIMEOUT
+        cluster, kinds.DEPLOYMENT, _Deployment, namespace, timeout=OPTIONAL_TIMEOUT
     )
     return [
         deployment
@@ -153,7 +154,7 @@ def _config(
         source = f"ConfigMap {namespace}/{file.config_map}"
         data = reading.get(
             cluster,
-            reading.CONFIG_MAPS,
+            kinds.CONFIG_MAP,
             file.config_map,
             ConfigMap,
             namespace,

@@ -4,16 +4,13 @@ from datetime import UTC, datetime
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
+from webhook.kube.kinds import WORKLOADS
 from webhook.kube.labels import LabelSelector
 from webhook.kube.objects import Controller, ControllerSpec, ControllerStatus, ObjectMeta
 from webhook.kube.owners import WorkloadRef
 
 MERGE_PATCH = "application/merge-patch+json"
-RESTARTABLE = {
-    "DaemonSet": reading.DAEMON_SETS,
-    "Deployment": reading.DEPLOYMENTS,
-    "StatefulSet": reading.STATEFUL_SETS,
-}
+RESTARTABLE = {name: kind for name, kind in WORKLOADS.items() if kind.rolls}
 
 
 class _Metadata(ObjectMeta, frozen=True):

@@ -1,16 +1,16 @@
 """Asks the API server what the user may do, as `kubectl auth can-i` does."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from webhook.cluster.client import Cluster
-from webhook.cluster.reading import Resource
+from webhook.kube.kinds import Kind
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
 class Right(NamedTuple):
     verb: str
-    resource: Resource
+    resource: Kind[Any]
     name: str = ""
     subresource: str = ""
 
@@ -19,12 +19,10 @@ class Right(NamedTuple):
 
 
 def may(cluster: Cluster, namespace: str, right: Right) -> bool:
-    # The root of a named group is /apis/GROUP/VERSION, and that of the core group /api/VERSION.
-    group = "".join(right.resource.root.split("/")[2:-1])
     attributes = {
         "namespace": namespace,
         "verb": right.verb,
-        "group": group,
+        "group": right.resource.group,
         "resource": right.resource.plural,
         "subresource": right.subresource,
         "name": right.name,

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
 from http import HTTPStatus
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError, Stream
+from webhook.kube import kinds
 
 T = TypeVar("T")
 
@@ -69,7 +70,7 @@ class Watch(Generic[T]):
     def __init__(
         self,
         cluster: Cluster,
-        resource: reading.Resource,
+        resource: kinds.Kind[Any],
         type_: type[T],
         namespace: str | None = None,
         *,

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.restarting import read_workload, scale
 from webhook.drill import manifests
@@ -14,6 +13,7 @@ from webhook.drill.observation import Ending
 from webhook.drill.plan import DrillPlan
 from webhook.drill.starting import running_pods
 from webhook.drill.waiting import DrillStage, Waiter
+from webhook.kube import kinds
 
 # A connection picks its pod at random, so a round can see the update late.
 ROUNDS = 3
@@ -27,8 +27,8 @@ class Canary:
         self._cluster, self._plan, self._leases = cluster, plan, leases
 
     def create(self) -> None:
-        self._leases.create(reading.SERVICES, manifests.canary_service(self._plan))
-        self._leases.create(reading.DEPLOYMENTS, manifests.canary_deployment(self._plan))
+        self._leases.create(kinds.SERVICE, manifests.canary_service(self._plan))
+        self._leases.create(kinds.DEPLOYMENT, manifests.canary_deployment(self._plan))
 
     def started(self) -> bool:
         """Raises DrillError if it never will."""
@@ -42,7 +42,7 @@ class Canary:
     def dispose(self, ending: Ending) -> str | None:
         """Keep it, or have it removed with the leases. Returns a note if it was to stay."""
         plan, name = self._plan, self._plan.workload.name
-        objects = [Leased(reading.SERVICES, name), Leased(reading.DEPLOYMENTS, name)]
+        objects = [Leased(kinds.SERVICE, name), Leased(kinds.DEPLOYMENT, name)]
         # An interrupted drill leaves the canary as it found it: there, or not.
         stays = not plan.creates_canary if ending is Ending.INTERRUPTED else plan.request.keep
         if not stays:

@@ -10,23 +10,22 @@ import threading
 import time
 from contextlib import suppress
 from http import HTTPStatus
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.restarting import MERGE_PATCH
 from webhook.drill.manifests import DRILL_LABEL, Json
+from webhook.kube import kinds
 from webhook.kube.objects import Named
 
-JOBS = reading.Resource("/apis/batch/v1", "jobs")
-SECRETS = reading.Resource("/api/v1", "secrets")
 EXPIRES_LABEL = f"{DRILL_LABEL}-expires"
 LEASE, _RENEWAL = 15, 3
 _REMOVAL = 30  # seconds to wait for objects and their pods to go
 
 
 class Leased(NamedTuple):
-    resource: reading.Resource
+    resource: kinds.Kind[Any]
     name: str
 
     def __str__(self) -> str:
@@ -36,7 +35,7 @@ class Leased(NamedTuple):
 def find_leftovers(cluster: Cluster, namespace: str) -> list[Leased]:
     """What has expired, among the kinds that the user may list."""
     found = []
-    for resource in (JOBS, reading.DEPLOYMENTS, reading.SERVICES):
+    for resource in (kinds.JOB, kinds.DEPLOYMENT, kinds.SERVICE):
         with suppress(ClusterError):
             labels = f"{DRILL_LABEL},{EXPIRES_LABEL}<{int(time.time())}"
             objects = reading.each(cluster, resource, Named, namespace, labels=labels)
@@ -62,7 +61,7 @@ class Leases:
         self._closed.set()
         self.remove(list(reversed(self._held)))
 
-    def create(self, resource: reading.Resource, manifest: Json) -> Json:
+    def create(self, resource: kinds.Kind[Any], manifest: Json) -> Json:
         leased = Leased(resource, manifest["metadata"]["name"])
         manifest["metadata"]["labels"] |= _expiry()
         try:
@@ -106,7 +105,7 @@ class Leases:
         while not self._closed.wait(_RENEWAL):
             for leased, created in list(self._held.items()):
                 patch: Json = {"metadata": {"labels": _expiry()}}
-                if leased.resource == JOBS:
+                if leased.resource == kinds.JOB:
                     age = math.ceil(time.monotonic() - created)
                     patch["spec"] = {"activeDeadlineSeconds": age + LEASE}
                 with suppress(ClusterError):  # There are several more turns before it expires.

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 from http import HTTPStatus
+from typing import Any
 
 from msgspec import structs
 
@@ -12,10 +13,11 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.installation import find_installation
 from webhook.cluster.restarting import RESTARTABLE, RollingWorkload, read_workload, restart
 from webhook.cluster.rights import Right, may
-from webhook.drill.leases import JOBS, SECRETS, find_leftovers
+from webhook.drill.leases import find_leftovers
 from webhook.drill.manifests import DRILL_LABEL, needs_secret
 from webhook.drill.plan import CANARY_REPLICAS, DrillError, DrillPlan, DrillRequest
 from webhook.drill.service import destination, service_url
+from webhook.kube import kinds
 from webhook.kube.objects import LivePod
 from webhook.kube.owners import WorkloadRef
 from webhook.kube.rollouts import leaves_none_ready, operator_of
@@ -54,7 +56,7 @@ def _for_workload(cluster: Cluster, request: DrillRequest, reference: WorkloadRe
     elif restarts:
         raise DrillError(f"a drill restarts only a Deployment, StatefulSet or DaemonSet. {INSTEAD}")
 
-    listed = reading.each(cluster, reading.PODS, LivePod, request.namespace, labels=labels)
+    listed = reading.each(cluster, kinds.POD, LivePod, request.namespace, labels=labels)
     pods = [pod for pod in listed if reference.owns(pod) and not pod.metadata.deletion_timestamp]
     if not pods:
         raise DrillError(f"{reference} has no pod in {request.namespace}")
@@ -93,18 +95,18 @@ def _for_canary(cluster: Cluster, request: DrillRequest) -> DrillPlan:
 
 
 def _rights(plan: DrillPlan) -> Iterator[Right]:
-    yield from (Right(verb, reading.PODS) for verb in ("list", "watch"))
-    owned = [JOBS] if plan.from_pod else []
+    yield from (Right(verb, kinds.POD) for verb in ("list", "watch"))
+    owned: list[kinds.Kind[Any]] = [kinds.JOB] if plan.from_pod else []
     if plan.canary:
-        owned += [reading.DEPLOYMENTS, reading.SERVICES]
+        owned += [kinds.DEPLOYMENT, kinds.SERVICE]
     elif plan.restarts:
         yield Right("patch", RESTARTABLE[plan.workload.kind], plan.workload.name)
     for resource in owned:
         yield from (Right(verb, resource) for verb in ("create", "get", "patch", "delete"))
     if plan.from_pod:
-        yield Right("get", reading.PODS, subresource="log")
+        yield Right("get", kinds.POD, subresource="log")
         if needs_secret(plan.load):
-            yield Right("create", SECRETS)
+            yield Right("create", kinds.SECRET)
 
 
 def _installed_image(cluster: Cluster) -> str:

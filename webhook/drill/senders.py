@@ -10,16 +10,16 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from webhook.background import in_background
-from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.drill import manifests
 from webhook.drill.journal import Journal
-from webhook.drill.leases import JOBS, LEASE, SECRETS, Leases
+from webhook.drill.leases import LEASE, Leases
 from webhook.drill.load import Sample
 from webhook.drill.plan import DrillError, DrillPlan, ServiceChoice
 from webhook.drill.service import destination
 from webhook.drill.starting import running_pods
 from webhook.drill.waiting import STARTUP
+from webhook.kube import kinds
 
 _SILENCE = 10
 
@@ -32,9 +32,9 @@ def create_load_job(cluster: Cluster, plan: DrillPlan, leases: Leases) -> str:
         load = msgspec.structs.replace(load, address=found.address)
     name = f"lameduck-load-{secrets.token_hex(3)}"
     seconds = (request.duration or request.timeout) + STARTUP
-    job = leases.create(JOBS, manifests.load_job(plan, name, load, seconds, LEASE))
+    job = leases.create(kinds.JOB, manifests.load_job(plan, name, load, seconds, LEASE))
     if manifests.needs_secret(load):
-        cluster.create(SECRETS.path(plan.namespace), manifests.load_secret(job, load))
+        cluster.create(kinds.SECRET.path(plan.namespace), manifests.load_secret(job, load))
     return name
 
 
@@ -48,7 +48,7 @@ def following_log(
         # Proxies and kubelets cut a long answer, so the log is opened again where it broke off.
         since = int(time.monotonic() - journal.last_heard) + _SILENCE
         query = {"container": manifests.CONTAINER, "follow": "true", "sinceSeconds": str(since)}
-        path = f"{reading.PODS.path(namespace, pod)}/log"
+        path = f"{kinds.POD.path(namespace, pod)}/log"
         with cluster.stream(path, query, silence=_SILENCE) as lines:
             for line in lines:
                 if closed.is_set():

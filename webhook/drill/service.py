@@ -7,6 +7,7 @@ from msgspec import field
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
 from webhook.drill.plan import DrillError, DrillRequest, ServiceChoice
+from webhook.kube import kinds
 from webhook.kube.objects import LivePod, Named, ServicePort, ServiceSpec
 
 
@@ -36,7 +37,7 @@ class Destination(NamedTuple):
 def destination(
     cluster: Cluster, request: DrillRequest, choice: ServiceChoice, pods: list[LivePod]
 ) -> Destination:
-    spec = reading.get(cluster, reading.SERVICES, choice.name, _Service, request.namespace).spec
+    spec = reading.get(cluster, kinds.SERVICE, choice.name, _Service, request.namespace).spec
     selected = any(spec.selector.items() <= pod.metadata.labels.items() for pod in pods)
     if pods and not (selected and spec.cluster_ip):
         raise DrillError(f"the Service {choice.name} selects no pod of {request.workload}")

@@ -6,6 +6,7 @@ from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.drill.manifests import DRILL_LABEL
 from webhook.drill.plan import DrillError
+from webhook.kube import kinds
 from webhook.kube.objects import Condition, Event, Named, Partial
 
 _HOPELESS = {
@@ -47,7 +48,7 @@ class _Reporting(Named, frozen=True):
 def running_pods(cluster: Cluster, namespace: str, name: str) -> list[str]:
     """Those of the drill's Job or Deployment of this name. Raises DrillError if one can't run."""
     labels = f"{DRILL_LABEL}={name}"
-    pods = list(reading.each(cluster, reading.PODS, _Reporting, namespace, labels=labels))
+    pods = list(reading.each(cluster, kinds.POD, _Reporting, namespace, labels=labels))
     pods = [pod for pod in pods if not pod.metadata.deletion_timestamp]
     for pod in pods:
         for container in pod.status.container_statuses:
@@ -75,11 +76,11 @@ def _check(pod: str, container: _Container) -> None:
 def _refusal(cluster: Cluster, namespace: str, name: str) -> str | None:
     """Why a controller could not create a pod, as when a quota is used up."""
     with suppress(ClusterError):
-        deployment = reading.get(cluster, reading.DEPLOYMENTS, name, _Reporting, namespace)
+        deployment = reading.get(cluster, kinds.DEPLOYMENT, name, _Reporting, namespace)
         failures = (c for c in deployment.status.conditions if c.type == "ReplicaFailure")
         return next((condition.message for condition in failures), None)
     with suppress(ClusterError):
         fields = f"involvedObject.name={name},reason=FailedCreate"
-        for event in reading.each(cluster, reading.EVENTS, Event, namespace, fields=fields):
+        for event in reading.each(cluster, kinds.EVENT, Event, namespace, fields=fields):
             return event.message
     return None

@@ -3,27 +3,17 @@
 import re
 from typing import NamedTuple
 
+from webhook.kube.kinds import WORKLOADS
 from webhook.kube.names import validate_name
 from webhook.kube.objects import LivePod
 
 STATIC_POD = "StaticPod"
 # These name a ReplicaSet after themselves and a label of its pods, so no ReplicaSet need be read.
 _HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
-_SHORT_NAMES = {
-    "CronJob": "cj",
-    "DaemonSet": "ds",
-    "Deployment": "deploy",
-    "Job": "job",
-    "Pod": "po",
-    "ReplicaSet": "rs",
-    "ReplicationController": "rc",
-    "Rollout": "ro",
-    "StatefulSet": "sts",
-}
 _KINDS = {
-    spelling: kind
-    for kind, short in _SHORT_NAMES.items()
-    for spelling in (kind.lower(), f"{kind.lower()}s", short)
+    spelling: name
+    for name, kind in WORKLOADS.items()
+    for spelling in (name.lower(), kind.plural, kind.short)
 }
 # kubectl lets a version and a group follow the kind, as in deployments.v1.apps/web.
 _REFERENCE = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\.[-A-Za-z0-9.]+)?/([^/]+)")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from webhook.kube.kinds import template_path
 from webhook.kube.objects import ControllerSpec
 from webhook.kube.volumes import Mounts
 from webhook.manifests.documents import Document, read_documents
@@ -17,7 +18,7 @@ from webhook.manifests.refusals import check_other_kind
 from webhook.manifests.slips import Slip, find_slips
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import NodeKind, Path, TextError, YamlNode
-from webhook.planner import ENABLED_LABEL, PREFIX, Finding, FindingId, Namespace, Pod, template_path
+from webhook.planner import ENABLED_LABEL, PREFIX, Finding, FindingId, Namespace, Pod
 
 
 @dataclass(frozen=True, slots=True)

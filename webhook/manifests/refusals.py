@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from webhook.kube.kinds import WORKLOADS
 from webhook.manifests.lines import containers_of
 from webhook.manifests.slips import Slip
 from webhook.manifests.tree import NodeKind, TextError, YamlNode
-from webhook.planner import template_path
 from webhook.planner.findings import quoted
-from webhook.planner.workloads import TEMPLATE_PATHS
 
-_BUILT_IN_VERSIONS = ("v1", "apps/v1", "batch/v1")
+_BUILT_IN = {name: kind.api_version for name, kind in WORKLOADS.items() if not kind.custom}
+_TEMPLATE_PATHS = {kind.template or () for kind in WORKLOADS.values()}
 # The fields that decide how a pod stops, and what holds each.
 _HOMES = {
     "annotations": "the pod's metadata",
@@ -25,14 +25,13 @@ def check_other_kind(node: YamlNode, kind: str, version: str, slips: Sequence[Sl
     """Refuse an object that we would pass over, if it is a workload but for a slip."""
     if node.kind is NodeKind.SCALAR and node.value is not None:
         raise TextError("this is plain text, not a Kubernetes object", node.start)
-    has_pod = any(node.find((*path, "spec", "containers")) for path in TEMPLATE_PATHS)
+    has_pod = any(node.find((*path, "spec", "containers")) for path in _TEMPLATE_PATHS)
     # A group with a dot is a custom resource's, and Helm values have neither kind nor version.
     if not has_pod or "." in version or not (kind or version):
         return
-    right = next((v for v in _BUILT_IN_VERSIONS if template_path(kind, v) is not None), None)
-    if right:
+    if right := _BUILT_IN.get(kind):
         cause, key = f"a {kind} needs apiVersion: {right}", "apiVersion"
-    elif version in _BUILT_IN_VERSIONS:
+    elif version in _BUILT_IN.values():
         cause = f"{version} has no kind {quoted(kind)}" if kind else "the object has no kind"
         key = "kind"
     else:

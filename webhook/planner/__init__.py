@@ -19,7 +19,6 @@ from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.status import Action
 from webhook.planner.timeline import Stop, shortfall, stops
 from webhook.planner.timing import Timing
-from webhook.planner.workloads import template_path
 from webhook.pod import InvalidPodError, Pod, read_pod
 
 __all__ = [
@@ -58,6 +57,5 @@ __all__ = [
     "read_pod",
     "shortfall",
     "stops",
-    "template_path",
     "ways_of_stopping",
 ]

@@ -10,6 +10,7 @@ import msgspec
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
+from webhook.kube import kinds
 from webhook.kube.objects import ContainerState, Event, LivePod, Node
 from webhook.kube.owners import WorkloadRef
 from webhook.planner import Config, InvalidPodError, Namespace, Pod, Shutdown, inspect
@@ -68,7 +69,7 @@ class FoundPod(NamedTuple):
 
 def named_pod(cluster: Cluster, namespace: str, name: str) -> FoundPod | None:
     try:
-        raw = reading.get(cluster, reading.PODS, name, msgspec.Raw, namespace)
+        raw = reading.get(cluster, kinds.POD, name, msgspec.Raw, namespace)
     except ClusterError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise
@@ -79,7 +80,7 @@ def named_pod(cluster: Cluster, namespace: str, name: str) -> FoundPod | None:
 def selected_pods(
     cluster: Cluster, namespace: str, labels: str | None, workload: WorkloadRef | None
 ) -> Iterator[FoundPod]:
-    for raw in reading.each(cluster, reading.PODS, msgspec.Raw, namespace, labels=labels):
+    for raw in reading.each(cluster, kinds.POD, msgspec.Raw, namespace, labels=labels):
         live = reading.decode(raw, LivePod)
         if workload is None or workload.owns(live):
             yield FoundPod(live, raw.copy())  # Otherwise it keeps its whole page in memory.
@@ -127,7 +128,7 @@ class EvidenceReader:
             return
         try:
             self._nodes[name] = reading.get(
-                self._cluster, reading.NODES, name, Node, timeout=reading.OPTIONAL_TIMEOUT
+                self._cluster, kinds.NODE, name, Node, timeout=reading.OPTIONAL_TIMEOUT
             )
         except ClusterError as error:
             if error.status == HTTPStatus.NOT_FOUND:
@@ -140,7 +141,7 @@ class EvidenceReader:
             return ()
         timeout = reading.OPTIONAL_TIMEOUT
         events = reading.each(
-            self._cluster, reading.EVENTS, Event, namespace, fields=fields, timeout=timeout
+            self._cluster, kinds.EVENT, Event, namespace, fields=fields, timeout=timeout
         )
         try:
             return tuple(events)

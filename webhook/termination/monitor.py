@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import msgspec
 from msgspec.structs import replace
 
-from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.watching import Update, UpdateKind, Watch
+from webhook.kube import kinds
 from webhook.kube.objects import Event
 from webhook.kube.owners import WorkloadId
 from webhook.planner import Config, InvalidPodError
@@ -83,9 +83,9 @@ class Monitor:
     ) -> None:
         """`observer` gets each update of the watch on pods, in that watch's thread."""
         self._observer = observer
-        self._pods = Watch(cluster, reading.PODS, msgspec.Raw, namespace, labels=labels)
+        self._pods = Watch(cluster, kinds.POD, msgspec.Raw, namespace, labels=labels)
         failed_hooks = f"reason={FAILED_HOOK}"
-        self._events = Watch(cluster, reading.EVENTS, Event, namespace, fields=failed_hooks)
+        self._events = Watch(cluster, kinds.EVENT, Event, namespace, fields=failed_hooks)
         self._began, self._closed = threading.Event(), threading.Event()
         self._crash: Exception | None = None
         self._lost_at: float | None = None

@@ -6,6 +6,7 @@ from tests.unit.cluster.scripted import CUT, STALL, sends
 from webhook.cluster import access, reading
 from webhook.cluster.access import Access
 from webhook.cluster.client import ClusterError
+from webhook.kube import kinds
 from webhook.kube.objects import Named
 
 
@@ -40,7 +41,7 @@ FIRST, LAST = page("ab", "c"), page("cd", version="9")
 )
 def test_a_list_is_resumed_and_keeps_its_first_version(server, cluster, setback, tokens):
     server.answers = [FIRST, *setback, LAST]
-    listing = reading.each(cluster, reading.PODS, Named)
+    listing = reading.each(cluster, kinds.POD, Named)
     assert (names(listing), listing.version, asked(server)) == ("abcd", "7", tokens)
 
 
@@ -50,23 +51,23 @@ def test_a_list_is_resumed_and_keeps_its_first_version(server, cluster, setback,
 def test_a_required_list_that_cannot_be_finished_fails(server, cluster, rest):
     server.answers = [page(["shop"]), FIRST, *rest * 20]
     with pytest.raises(ClusterError, match="the list of pods could not be finished"):
-        names(Access(cluster, None).each(reading.PODS, Named, "", required=True))
+        names(Access(cluster, None).each(kinds.POD, Named, "", required=True))
 
 
 def test_only_a_namespace_that_may_not_be_read_is_a_gap_in_a_required_list(server, cluster):
     server.answers = [page("xy"), (403, b""), page("a"), (403, b"")]
     reach = Access(cluster, None)
-    assert names(reach.each(reading.PODS, Named, "", required=True)) == "a"
+    assert names(reach.each(kinds.POD, Named, "", required=True)) == "a"
     assert [gap.what for gap in reach.gaps] == ["pods in y"]
     server.answers = [(403, b""), page("a"), *[(500, b"")] * 4]
     with pytest.raises(ClusterError, match="500"):
-        names(reach.each(reading.PODS, Named, "", required=True))
+        names(reach.each(kinds.POD, Named, "", required=True))
 
 
 def test_an_optional_list_that_breaks_off_is_a_gap_and_counts_nothing_twice(server, cluster):
     server.answers = [page(["shop"]), FIRST, *[(403, b"")] * 4, FIRST, LAST]
     reach = Access(cluster, None)
-    assert names(reach.each(reading.SERVICES, Named, "less")) == "ab"
+    assert names(reach.each(kinds.SERVICE, Named, "less")) == "ab"
     assert [(gap.what, gap.effect) for gap in reach.gaps] == [("services", "less")]
 
 
@@ -75,6 +76,6 @@ def test_optional_lists_that_stall_are_gaps(server, cluster, monkeypatch):
     monkeypatch.setattr(access, "_TIMEOUT_AFTER_A_STALL", 0.3)
     server.answers = [STALL, STALL]
     reach = Access(cluster, None)
-    assert names(reach.each(reading.EVENTS, Named, "")) == ""
+    assert names(reach.each(kinds.EVENT, Named, "")) == ""
     assert [gap.what for gap in reach.gaps] == ["namespaces", "events"]
     assert all(gap.reason.endswith("its answer timed out") for gap in reach.gaps)

@@ -11,7 +11,8 @@ from tests.support.cluster import audit
 from tests.support.commands import CONFIG, MANIFESTS, explained, ids, run
 from tests.support.reviews import patched, response_in, review, warned
 from webhook.config import load_config
-from webhook.planner import ENABLED_LABEL, STATUS_ANNOTATION, template_path
+from webhook.kube.kinds import template_path
+from webhook.planner import ENABLED_LABEL, STATUS_ANNOTATION
 from webhook.server.admission import ROUTES, Admission
 from webhook.server.metrics import Metrics
 

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from tests.support.planner import grace_of, mutate, summary
-from webhook.planner import Namespace, template_path
+from webhook.kube.kinds import template_path
+from webhook.planner import Namespace
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 CONFIG = yaml.safe_load((EXAMPLES / "config.yaml").read_text())

@@ -5,12 +5,12 @@ A slip that hides none of these is kubectl's business: real charts repeat labels
 
 from itertools import chain, islice
 
+from webhook.kube.kinds import template_path
 from webhook.manifests.slips.hidden import hidden_object, joined_objects
 from webhook.manifests.slips.misplaced import misplaced_fields, misplaced_opt_in
 from webhook.manifests.slips.repeats import repeated_keys
 from webhook.manifests.slips.slip import Slip
 from webhook.manifests.tree import YamlNode
-from webhook.planner import template_path
 
 __all__ = ["Slip", "find_slips"]
 

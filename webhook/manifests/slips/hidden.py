@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 
+from webhook.kube.kinds import WORKLOADS
 from webhook.manifests.slips.slip import Slip
 from webhook.manifests.spelling import meant
 from webhook.manifests.tree import NodeKind, YamlNode
 from webhook.planner import ENABLED_LABEL, printable
 from webhook.planner.findings import quoted
 
-_VERSIONS = {
-    "v1": ("Pod", "ReplicationController", "Namespace", "List"),
-    "apps/v1": ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
-    "batch/v1": ("Job", "CronJob"),
-    "argoproj.io/v1alpha1": ("Rollout",),
-}
-_VERSION_OF = {kind: version for version, kinds in _VERSIONS.items() for kind in kinds}
+_VERSION_OF = {name: kind.api_version for name, kind in WORKLOADS.items()}
+_VERSION_OF |= {"Namespace": "v1", "List": "v1"}
 _READ_KINDS = {*_VERSION_OF, "Service"}
 _ROOT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
 

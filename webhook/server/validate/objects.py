@@ -2,8 +2,8 @@
 
 from msgspec import Raw
 
+from webhook.kube.kinds import template_path
 from webhook.kube.objects import Partial
-from webhook.planner import template_path
 from webhook.server.review import NULL, GroupVersionKind, Request, read
 
 _CONTROL_PLANE = (
