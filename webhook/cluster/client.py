@@ -113,14 +113,19 @@ class Cluster:
         content_type: str = JSON,
         accept: str = JSON,
         timeout: float = TIMEOUT,
+        once: bool = False,
     ) -> bytes:
-        """The body of a successful answer, undecoded. `timeout` covers all attempts."""
+        """The body of a successful answer, undecoded. `timeout` covers all attempts.
+
+        With `once`, a refusal is final, also one that asks for another try.
+        """
         headers, data = {"Accept": accept}, None
         if self._compressed:
             headers["Accept-Encoding"] = "gzip"
         if body is not None:
             headers["Content-Type"], data = content_type, msgspec.json.encode(body)
-        return self._call(Outgoing(method, _target(path, query), headers, data), timeout).data
+        request = Outgoing(method, _target(path, query), headers, data)
+        return self._call(request, timeout, once=once).data
 
     def stream(self, path: str, query: Query | None = None, *, silence: float) -> Stream:
         """GET an answer that goes on. It fails when no byte comes for `silence` seconds."""
@@ -137,15 +142,19 @@ class Cluster:
         self.close()
 
     def _call(
-        self, request: Outgoing, timeout: float, stream_silence: float | None = None
+        self,
+        request: Outgoing,
+        timeout: float,
+        stream_silence: float | None = None,
+        once: bool = False,
     ) -> Received:
         credential = self._credentials.current()  # A login has a deadline of its own.
         try:
-            return self._repeat(request, credential, timeout, stream_silence)
+            return self._repeat(request, credential, timeout, stream_silence, once)
         except ClusterError as error:
             if error.status != HTTPStatus.UNAUTHORIZED or not self._credentials.renew(credential):
                 raise
-        return self._repeat(request, self._credentials.current(), timeout, stream_silence)
+        return self._repeat(request, self._credentials.current(), timeout, stream_silence, once)
 
     def _repeat(
         self,
@@ -153,6 +162,7 @@ class Cluster:
         credential: Credential,
         timeout: float,
         stream_silence: float | None,
+        once: bool,
     ) -> Received:
         retries = Retries(request.method, self._retries, timeout)
         signed = self._signed(request, credential)
@@ -170,7 +180,7 @@ class Cluster:
                 if answer.ok:
                     return answer
                 error = _refusal(request, answer, credential)
-                pause = retries.after_answer(answer.response)
+                pause = None if once else retries.after_answer(answer.response)
             if pause is None:
                 raise error
             time.sleep(pause)
