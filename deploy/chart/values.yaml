@@ -1,10 +1,7 @@
-# `helm upgrade --reuse-values` ignores this file. So a key that an older chart lacks has its default
-# in the templates too.
-
 # No public image exists yet: build the Dockerfile, push it, and name it here.
 image:
   repository: lameduck
-  tag: ""      # the chart's appVersion
+  tag: ""      # by default the chart's appVersion; quote one that has a dot or starts with 0
   digest: ""   # sha256:..., wins over the tag
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -27,9 +24,13 @@ webhook:
 # Warnings at apply and at delete. It always fails open.
 validation:
   enabled: true
-  # Check each new pod after all mutating webhooks have had their turn. It costs a second call a pod.
-  newPods: true
+  # Which new pods to check again once all mutating webhooks have run, at the cost of a second call.
+  # auto: those that missed their patch, and all under `grace-policy: deny` or image volumes.
+  newPods: auto   # auto, true (all) or false (none)
   timeoutSeconds: 2
+
+# `helm install` returns only once the API server has called a replica. A Helm hook checks that.
+installCheck: true
 
 certificates:
   mode: self-managed   # self-managed, cert-manager or files
@@ -86,7 +87,8 @@ securityContext:
 fullnameOverride: ""
 podAnnotations: {}
 podLabels: {}
-priorityClassName: ""
+# At a lower priority, any workload that fills the nodes can preempt every replica.
+priorityClassName: system-cluster-critical
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []

@@ -1,5 +1,22 @@
 # Rendered from deploy/chart by 'make manifests'. Change the chart, not this file.
 ---
+# Source: lameduck/templates/resourcequota.yaml
+# Outside kube-system, GKE admits a pod of a system priority only if a quota covers it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: lameduck
+  namespace: "lameduck"
+  labels:
+    app.kubernetes.io/name: lameduck
+    app.kubernetes.io/instance: "lameduck"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard: {pods: 1k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
+---
 # Source: lameduck/templates/poddisruptionbudget.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -29,20 +46,6 @@ metadata:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
     app.kubernetes.io/version: "0.1.0"
----
-# Source: lameduck/templates/configmap.yaml
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: lameduck
-  namespace: "lameduck"
-  labels:
-    app.kubernetes.io/name: lameduck
-    app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
-data:
-  config.yaml: |
-    {}
 ---
 # Source: lameduck/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -148,7 +151,7 @@ spec:
         app.kubernetes.io/name: lameduck
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: 44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a
+        config.yaml: '{}'
     spec:
       serviceAccountName: lameduck
       automountServiceAccountToken: true
@@ -158,6 +161,7 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      priorityClassName: system-cluster-critical
       nodeSelector:
         kubernetes.io/os: linux
       topologySpreadConstraints:
@@ -214,7 +218,10 @@ spec:
             - {name: config, mountPath: /etc/lameduck/config, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: lameduck}
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['config.yaml']"}
 ---
 # Source: lameduck/templates/mutatingwebhookconfiguration.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -311,6 +318,24 @@ webhooks:
             "on", "oN", "On", "ON",
             "1",
             ]
+  # Sees only the pod of the Job that `helm install` waits for, and changes nothing.
+  - name: install-check.lameduck.io
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "lameduck"}
+    objectSelector:
+      matchLabels: {app.kubernetes.io/name: lameduck-install-check}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: lameduck
+        namespace: "lameduck"
+        path: /mutate
+        port: 443
 ---
 # Source: lameduck/templates/validatingwebhookconfiguration.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -443,8 +468,8 @@ webhooks:
             "on", "oN", "On", "ON",
             "1",
             ]
-  # New pods, as they will be stored. The API server converts the whole pod for a webhook that has
-  # match conditions, so a pod whose label shows that it is ours is picked by that label alone.
+  # New pods, as they will be stored: those that missed their patch, and those that a later webhook
+  # or the API server could harm in a way that /mutate never sees.
   - name: managed.pods.validate.lameduck.io
     failurePolicy: Ignore
     timeoutSeconds: 2
@@ -453,6 +478,10 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: lameduck.io/managed, operator: In, values: ["true"]}
+    matchConditions:
+      - name: deny
+        expression: |-
+          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -534,6 +563,10 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: lameduck.io/managed, operator: In, values: ["true"]}
+    matchConditions:
+      - name: deny
+        expression: |-
+          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:

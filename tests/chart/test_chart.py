@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
@@ -31,6 +30,7 @@ MODES = {
     "cert-manager": {"certificates": {"mode": "cert-manager"}},
     "files": {"certificates": {"mode": "files", "files": {"secretName": "lameduck-serving"}}},
 }
+INSTALL_CHECK = "Job", f"{NAME}-install-check"
 VOLUME_CHECK = "Job", f"{NAME}-image-volume-check"
 WITH_THE_CHECK = EVERYTHING | {"config": {"toolboxMode": "image-volume", "toolboxImage": "busybox"}}
 
@@ -53,7 +53,9 @@ def test_the_committed_manifests_are_what_the_chart_renders(tmp_path):
     ("folder", "mode"), [("deploy/manifests", "self-managed"), ("certs", "cert-manager")]
 )
 def test_the_kustomizations_agree_with_the_chart(folder, mode):
-    assert kustomize(folder) == objects(render(MODES[mode]))
+    rendered = objects(render(MODES[mode]))
+    del rendered[INSTALL_CHECK]
+    assert kustomize(folder) == rendered
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -111,13 +113,45 @@ def test_validation_fails_open_and_can_be_switched_off():
     assert (VALIDATING, NAME) not in objects(render({"validation": {"enabled": False}}))
 
 
-def test_without_new_pods_validation_sees_no_pod_being_created():
-    def created(values):
-        webhooks = objects(render(values))[VALIDATING, NAME]["webhooks"]
-        rules = [rule for each in webhooks for rule in each["rules"]]
-        return {name for r in rules if "CREATE" in r["operations"] for name in r["resources"]}
+DENY = {"grace-policy": " Deny"}
 
-    assert created({}) - created({"validation": {"newPods": False}}) == {"pods"}
+
+@pytest.mark.parametrize(
+    ("values", "conditions"),
+    [
+        ({}, [["deny"]] * 2),
+        ({"config": {"defaults": {"grace-policy": "fit"}}}, [["deny"]] * 2),
+        ({"validation": {"newPods": True}}, [[]] * 2),
+        ({"config": {"defaults": DENY}}, [[]] * 2),
+        ({"config": {"profiles": {"strict": DENY}}}, [[]] * 2),
+        ({"config": {"rules": [{"settings": DENY}]}}, [[]] * 2),
+        (WITH_THE_CHECK, [[]] * 2),
+        (WITH_THE_CHECK | {"validation": {"newPods": False}}, []),
+    ],
+)
+def test_which_managed_pods_get_a_second_call(values, conditions):
+    webhooks = objects(render(values))[VALIDATING, NAME]["webhooks"]
+    managed = [each for each in webhooks if each["name"].startswith("managed.")]
+    assert [[c["name"] for c in each.get("matchConditions", ())] for each in managed] == conditions
+
+
+@pytest.mark.parametrize(
+    "values", [{"installCheck": False}, {"replicas": 0}, MODES["files"]], ids=str
+)
+def test_helm_waits_for_no_call_that_cannot_succeed(values):
+    assert INSTALL_CHECK not in objects(render(values))
+
+
+@pytest.mark.parametrize("name", ["", "mine"])
+def test_only_a_system_priority_brings_a_quota(name):
+    assert ("ResourceQuota", NAME) not in objects(render({"priorityClassName": name}))
+
+
+@pytest.mark.parametrize("tag", [20261229, 202612291159590, 7, "0123", "1.10"])
+def test_a_tag_of_digits_keeps_them(tag):
+    image = f'image: "lameduck:{tag}"'
+    assert image in render({"image": {"tag": tag}})
+    assert image in helm("template", NAME, CHART, f"--set=image.tag={tag}")
 
 
 def test_each_selector_catches_only_its_own_pods():
@@ -128,7 +162,7 @@ def test_each_selector_catches_only_its_own_pods():
         for (kind, name), each in rendered.items()
         if kind in ("Deployment", "Job")
     }
-    assert len(pods) == 3
+    assert len(pods) == 4
     for (kind, name), each in rendered.items():
         if kind in ("Deployment", "Service", "PodDisruptionBudget"):
             selector = each["spec"]["selector"]
@@ -155,28 +189,58 @@ def test_all_of_the_charts_pods_go_to_the_webhooks_nodes():
     }
     affinity = {"nodeAffinity": nodes, "podAntiAffinity": nodes}
     rendered = objects(render(WITH_THE_CHECK | placed | {"affinity": affinity}))
-    for key in (("Deployment", OBSERVER), VOLUME_CHECK):
+    for key in (("Deployment", OBSERVER), INSTALL_CHECK, VOLUME_CHECK):
         spec = rendered[key]["spec"]["template"]["spec"]
         assert {field: spec[field] for field in placed} == placed
         assert spec["affinity"] == {"nodeAffinity": nodes}
 
 
-@pytest.mark.parametrize("values", [{}, WITH_THE_CHECK], ids=["defaults", "everything"])
-def test_reusing_the_values_of_0_1_0_gives_todays_defaults(tmp_path, values):
+@pytest.mark.parametrize("lacking", [["installCheck"], ["installCheck", "observer"]])
+def test_reusing_an_older_charts_values_names_the_cure(tmp_path, lacking):
     chart = shutil.copytree(CHART, tmp_path / "chart")
-    shutil.copy(Path(__file__).with_name("values-0.1.0.yaml"), chart / "values.yaml")
-    assert objects(render(values, chart=chart)) == objects(render(values))
+    defaults = yaml.safe_load((chart / "values.yaml").read_text())
+    (chart / "values.yaml").write_text(
+        json.dumps({k: defaults[k] for k in defaults.keys() - lacking})
+    )
+    with pytest.raises(HelmError, match="--reset-then-reuse-values"):
+        render(chart=chart)
 
 
-def test_the_schema_has_the_configs_keys_and_passes_any_setting_on():
-    schema = json.loads((CHART / "values.schema.json").read_text())["properties"]["config"]
-    assert set(schema["properties"]) == set(config._KEYS)
-    assert set(schema["properties"]["toolboxMode"]["enum"]) == {*ToolboxMode, None}
+def test_the_schema_has_the_configs_keys():
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    keys = schema["properties"]["config"]["properties"]
+    assert set(keys) == set(config._KEYS)
+    assert set(keys["toolboxMode"]["enum"]) == {*ToolboxMode, None}
+    patterns = schema["definitions"]["settings"]["patternProperties"]
+    assert set(re.findall("[-a-z]+", " ".join(patterns))) == set(SETTINGS)
 
-    settings = dict.fromkeys(SETTINGS, "1")
-    given = {"defaults": settings, "profiles": {"a": settings}, "rules": [{"settings": settings}]}
-    written = objects(render({"config": given}))["ConfigMap", NAME]["data"]["config.yaml"]
-    assert yaml.safe_load(written) == given
+
+@pytest.mark.parametrize(
+    "config_with",
+    [
+        lambda settings: {"defaults": settings},
+        lambda settings: {"profiles": {"a": settings}},
+        lambda settings: {"rules": [{"settings": settings}]},
+    ],
+    ids=["defaults", "profile", "rule"],
+)
+def test_the_chart_refuses_exactly_the_keys_that_the_server_would(config_with):
+    def is_taken(key):
+        try:
+            config.read_config(config_with({key: "1"}))
+        except config.ConfigError as error:
+            return "it must be" in str(error)  # Only the value is at fault.
+        return True
+
+    keys = {f"{key}{end}" for key in (*SETTINGS, "dealy", "Delay") for end in ("", ".app", "s")}
+    taken = set(filter(is_taken, keys))
+    given = config_with(dict.fromkeys(taken, "1"))
+    pod = objects(render({"config": given}))["Deployment", NAME]["spec"]["template"]
+    assert yaml.safe_load(pod["metadata"]["annotations"]["config.yaml"]) == given
+
+    with pytest.raises(HelmError) as refusal:
+        render({"config": config_with(dict.fromkeys(keys - taken, "1"))})
+    assert keys - taken <= set(re.findall(r"[-\w.]+", str(refusal.value)))
 
 
 def test_a_version_without_image_volumes_is_refused():
@@ -207,7 +271,10 @@ def test_the_longest_release_name_gives_valid_names():
     [
         ({"replica": 3}, "replica"),
         ({"webhook": {"failurePolicy": "fail"}}, "failurePolicy"),
+        ({"image": {"tag": 1.10}}, "tag"),
+        ({"image": {"tag": 20261229115959123}}, "image.tag"),
         ({"config": {"rule": []}}, "rule"),
+        ({"config": {"profiles": {"Edge": {}}}}, "Edge"),
         ({"config": {"rules": [{"settings": {"enabled": "maybe"}}]}}, "enabled"),
         ({"config": {"rules": [{"matchLabels": {"v": 1.10}, "settings": {}}]}}, "matchLabels"),
         ({"config": {"rules": [{"namespaces": ["team-.*"], "settings": {}}]}}, "namespaces"),

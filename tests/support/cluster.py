@@ -86,11 +86,11 @@ def installed(config="{}", ready=2):
     objects = defaultdict(list)
     for each in deepcopy(_plain_manifests()):
         objects[f"{each['kind'].lower()}s"].append(each)
-    objects["configmaps"][0]["data"]["config.yaml"] = config
+    objects["deployments"][0]["spec"]["template"]["metadata"]["annotations"]["config.yaml"] = config
     objects["deployments"][0]["status"] = {"readyReplicas": ready}
     for webhook in objects["mutatingwebhookconfigurations"][0]["webhooks"]:
         webhook["clientConfig"]["caBundle"] = "Y2E="
-    wanted = ("configmaps", "deployments", "mutatingwebhookconfigurations", "services")
+    wanted = ("deployments", "mutatingwebhookconfigurations", "services")
     return {plural: objects[plural] for plural in wanted}
 
 

@@ -1,7 +1,7 @@
 """Finds the webhook in a cluster, whatever its release is called.
 
-The way leads from the registration to its Service, the Deployment behind that, and the ConfigMap
-that is mounted where `--config` points.
+The way leads from the registration to its Service, the Deployment behind that, and its config:
+an annotation of its pods as the chart writes it, or a ConfigMap mounted where `--config` points.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from webhook.kube.objects import ConfigMap, Named, Partial, Service
 from webhook.kube.registration import MutatingConfiguration, ServiceReference
 from webhook.kube.volumes import Mounts
 from webhook.planner import Config
+
+_CONFIG_ANNOTATION = "config.yaml"
 
 
 class _Program(Partial, frozen=True):
@@ -65,7 +67,7 @@ class Installation:
     image: str | None = None
     pull_secrets: tuple[str, ...] = ()
     config: Config | None = None
-    config_source: str | None = None  # such as "ConfigMap lameduck/lameduck"
+    config_source: str | None = None  # such as "Deployment lameduck/lameduck"
     unread: str | None = None  # None too if there was nothing more to read
 
     @property
@@ -105,9 +107,9 @@ def _follow(cluster: Cluster, installation: Installation) -> None:
         installation.fault = f"nothing runs behind its Service {service.namespace}/{service.name}"
         return
     deployment = max(deployments, key=lambda each: each.status.ready_replicas)
+    name = f"Deployment {service.namespace}/{deployment.metadata.name}"
     if not deployment.status.ready_replicas:
-        name = f"{service.namespace}/{deployment.metadata.name}"
-        installation.fault = f"its Deployment {name} has no ready replica"
+        installation.fault = f"its {name} has no ready replica"
     installation.ready = installation.fault is None
 
     spec = reading.decode(deployment.spec.template.spec, _Programs)
@@ -115,10 +117,14 @@ def _follow(cluster: Cluster, installation: Installation) -> None:
     server = server or spec.containers[0]
     installation.image = server.image
     installation.pull_secrets = tuple(secret.name for secret in spec.image_pull_secrets)
-    mounts = reading.decode(deployment.spec.template.spec, Mounts)
-    installation.config, installation.config_source = _config(
-        cluster, service.namespace, server, mounts
-    )
+    source, text = name, deployment.spec.template.metadata.annotations.get(_CONFIG_ANNOTATION)
+    if text is None:
+        mounts = reading.decode(deployment.spec.template.spec, Mounts)
+        source, text = _mounted_config(cluster, service.namespace, server, mounts)
+    try:
+        installation.config, installation.config_source = parse_config(text), source
+    except ConfigError as error:
+        raise ConfigError(f"{source}: {error}") from None
 
 
 def _deployments_behind(cluster: Cluster, reference: ServiceReference) -> list[_Deployment]:
@@ -143,15 +149,15 @@ def _deployments_behind(cluster: Cluster, reference: ServiceReference) -> list[_
     ]
 
 
-def _config(
+def _mounted_config(
     cluster: Cluster, namespace: str, server: _Program, mounts: Mounts
-) -> tuple[Config, str]:
+) -> tuple[str, str]:
+    """Where it comes from, and its text."""
     words = [part for word in (*server.command, *server.args) for part in word.split("=", 1)]
     path = next((value for flag, value in pairwise(words) if flag == "--config"), None)
     if path is None:
-        return Config(), "the defaults"
+        return "the defaults", ""
     for file in mounts.files_at(server.name, path):
-        source = f"ConfigMap {namespace}/{file.config_map}"
         data = reading.get(
             cluster,
             kinds.CONFIG_MAP,
@@ -161,8 +167,5 @@ def _config(
             timeout=OPTIONAL_TIMEOUT,
         ).data
         if file.key in data:
-            try:
-                return parse_config(data[file.key]), source
-            except ConfigError as error:
-                raise ConfigError(f"{source}: {error}") from None
+            return f"ConfigMap {namespace}/{file.config_map}", data[file.key]
     raise ConfigError(f"its config file {path} comes from no ConfigMap")

@@ -7,6 +7,7 @@ from webhook.kube.objects import Named, Partial
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _WEBHOOK_SUFFIX = ".lameduck.io"
+_INSTALL_CHECK = "install-check.lameduck.io"  # It sees one pod of the chart's own.
 
 
 class ServiceReference(Partial, frozen=True):
@@ -32,7 +33,8 @@ class MutatingConfiguration(Named, frozen=True):
 
     @property
     def ours(self) -> list[_Webhook]:
-        return [webhook for webhook in self.webhooks if webhook.name.endswith(_WEBHOOK_SUFFIX)]
+        named = (webhook for webhook in self.webhooks if webhook.name.endswith(_WEBHOOK_SUFFIX))
+        return [webhook for webhook in named if webhook.name != _INSTALL_CHECK]
 
     def sees(self, namespace: str, labels: Mapping[str, str] | None) -> bool:
         """Whether pods of this namespace reach the webhook. With no labels, its name decides."""

@@ -24,9 +24,27 @@ labels:
 
 {{- define "lameduck.image" -}}
 {{- with .Values.image -}}
-image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+{{- /* A values file's number is a float, which would print as 2.0261229e+07. */ -}}
+{{- $tag := kindIs "float64" .tag | ternary (int64 .tag | toString) .tag | default $.Chart.AppVersion -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ $tag }}{{ end }}"
 imagePullPolicy: {{ .pullPolicy }}
 {{- end -}}
+{{- end }}
+
+{{/*
+The config is an annotation of the pods that read it. A ConfigMap would change under the replicas of
+the last release, and they would crash at their next restart if the new config is at fault.
+*/}}
+{{- define "lameduck.podAnnotations" -}}
+{{ merge (dict "config.yaml" (toYaml .Values.config)) .Values.podAnnotations | toYaml }}
+{{- end }}
+
+{{- define "lameduck.configVolume" -}}
+- name: config
+  downwardAPI:
+    items:
+      - path: config.yaml
+        fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['config.yaml']"}
 {{- end }}
 
 {{/* Each mode has its own Secret, so that changing the mode never makes two writers share one. */}}
@@ -56,11 +74,11 @@ annotations:
 {{- end }}
 
 {{/*
-What every webhook has in common. Takes root, path, and enabled: whether this is the route for
-namespaces that opted in. The caBundle is left out unless the user gave one: a field that the
-chart never names is one that Helm, Argo CD and Flux leave alone.
+How a webhook calls us. Takes root, path, and enabled: whether this is the route for namespaces that
+opted in. The caBundle is left out unless the user gave one: a field that the chart never names is
+one that Helm, Argo CD and Flux leave alone.
 */}}
-{{- define "lameduck.webhook" -}}
+{{- define "lameduck.call" -}}
 {{- $certificates := .root.Values.certificates -}}
 admissionReviewVersions: [v1]
 sideEffects: None
@@ -73,6 +91,11 @@ clientConfig:
   {{- if and (eq $certificates.mode "files") $certificates.files.caBundle }}
   caBundle: {{ b64enc $certificates.files.caBundle }}
   {{- end }}
+{{- end }}
+
+{{/* The same, for the namespaces of its route. */}}
+{{- define "lameduck.webhook" -}}
+{{ include "lameduck.call" . }}
 namespaceSelector:
   {{- include "lameduck.namespaceSelector" . | nindent 2 }}
 {{- end }}

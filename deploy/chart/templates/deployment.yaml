@@ -22,7 +22,7 @@ spec:
       labels:
         {{- merge (include "lameduck.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- include "lameduck.podAnnotations" . | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ $selfManaged }}
@@ -87,8 +87,7 @@ spec:
             - {name: tls, mountPath: /etc/lameduck/tls, readOnly: true}
             {{- end }}
       volumes:
-        - name: config
-          configMap: {name: {{ $name }}}
+        {{- include "lameduck.configVolume" . | nindent 8 }}
         {{- if not $selfManaged }}
         - name: tls
           secret: {secretName: {{ include "lameduck.secretName" . | required "certificates.files.secretName must name the Secret with tls.crt and tls.key" | quote }}}

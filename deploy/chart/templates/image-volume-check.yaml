@@ -8,38 +8,8 @@ Helm changes anything, this Job mounts the toolbox as a pod would, and runs it.
 {{- if semverCompare "<1.31.0-0" .Capabilities.KubeVersion.Version -}}
 {{- fail (printf "config.toolboxMode is image-volume, but Kubernetes %s has no image volumes, so pods would lose their preStop hooks. Set config.toolboxMode to init-container." .Capabilities.KubeVersion.Version) -}}
 {{- end -}}
-{{- $labels := include "lameduck.labels" . | fromYaml | merge (dict "app.kubernetes.io/name" "lameduck-image-volume-check") -}}
-apiVersion: batch/v1
-kind: Job
-metadata:
-  name: {{ include "lameduck.name" . | trunc 44 | trimSuffix "-" }}-image-volume-check
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- toYaml $labels | nindent 4 }}
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-    helm.sh/hook-output-log-policy: hook-failed
-spec:
-  backoffLimit: 0
-  # A node whose runtime has no image volumes never starts the container.
-  activeDeadlineSeconds: 180
-  ttlSecondsAfterFinished: 3600
-  template:
-    metadata:
-      labels:
-        {{- merge $labels .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-    spec:
-      restartPolicy: Never
-      automountServiceAccountToken: false
-      {{- include "lameduck.likeTheWebhook" . | nindent 6 }}
-      containers:
-        - name: check
-          {{- include "lameduck.image" . | nindent 10 }}
+{{- /* The deadline is for a node whose runtime has no image volumes: it never starts the container. */ -}}
+{{ include "lameduck.check" (dict "root" . "name" "image-volume-check" "hook" "pre-install,pre-upgrade" "deadline" 180) }}
           command:
             - /bin/sh
             - -c
@@ -56,11 +26,6 @@ spec:
                   "static BusyBox, such as busybox:musl, or set config.toolboxMode to init-container."
                 exit 1
               fi
-          terminationMessagePolicy: FallbackToLogsOnError
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:
             - {name: toolbox, mountPath: /.lameduck, readOnly: true}
       volumes:

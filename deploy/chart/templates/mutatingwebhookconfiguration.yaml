@@ -21,3 +21,16 @@ webhooks:
           !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}
+  {{- if .Values.installCheck }}
+  # Sees only the pod of the Job that `helm install` waits for, and changes nothing.
+  - name: install-check.lameduck.io
+    failurePolicy: Fail
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+    objectSelector:
+      matchLabels: {app.kubernetes.io/name: lameduck-install-check}
+    {{- include "lameduck.call" (dict "root" . "path" "/mutate") | nindent 4 }}
+  {{- end }}

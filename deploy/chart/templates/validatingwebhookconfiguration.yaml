@@ -40,9 +40,11 @@ webhooks:
               && request.options.gracePeriodSeconds < oldObject.spec.terminationGracePeriodSeconds)
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}
-  {{- if dig "newPods" true .Values.validation }}
-  # New pods, as they will be stored. The API server converts the whole pod for a webhook that has
-  # match conditions, so a pod whose label shows that it is ours is picked by that label alone.
+  {{- if .Values.validation.newPods }}
+  {{- $strict := toJson .Values.config | regexMatch `(?i)"grace-policy":"\s*deny|"toolboxMode":"image-volume"` }}
+  {{- $everyPod := or $strict (ne (toString .Values.validation.newPods) "auto") }}
+  # New pods, as they will be stored: those that missed their patch, and those that a later webhook
+  # or the API server could harm in a way that /mutate never sees.
   {{- range $enabled := list false true }}
   {{- $route := dict "root" $ "enabled" $enabled "path" "/validate" "pod" "object" }}
   {{- range $managed := list true false }}
@@ -59,6 +61,11 @@ webhooks:
       - name: opted-in
         expression: |-
           {{- include "lameduck.optedIn" $route | nindent 10 }}
+    {{- else if not $everyPod }}
+    matchConditions:
+      - name: deny
+        expression: |-
+          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
     {{- end }}
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}

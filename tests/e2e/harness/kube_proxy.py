@@ -23,6 +23,17 @@ def sync_period(node, seconds):
         _restart(node, before)
 
 
+@contextmanager
+def stalled(node):
+    """For as long as the block runs, the node's proxy learns of no change."""
+    pid = _pid(node)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
 def last_sync(node):
     """When the node's proxy last updated its rules, as a Unix time; 0 if it has not."""
     url = f"http://{places.NODE_IPS[node]}:10249/metrics"

@@ -28,24 +28,22 @@ class Release:
         return helm(verb, NAME, *arguments, f"--namespace={self.kubectl.namespace}", values=values)
 
     def install(self, **values):
-        self.helm("install", CHART, values=self.values | values)
-        self.wait_serving()
+        self.helm("install", CHART, "--wait", values=self.values | values)
 
     def upgrade(self, **values):
         self.helm("upgrade", CHART, values=self.values | values)
         self.kubectl.wait_rollout(f"deployment/{NAME}")
 
-    def wait_serving(self):
-        self.kubectl.wait_rollout(f"deployment/{NAME}", timeout=90)
-        wait_until(self.mutates, "kube-proxy to know a replica")
-
     def mutates(self):
         return "lameduck.io/managed" in _probe(self.kubectl).stdout
 
-    def addresses(self):
-        """Of the replicas that are not on their way out."""
+    def replicas(self):
+        """Those that are not on their way out."""
         pods = self.kubectl.items("pods", f"--selector=app.kubernetes.io/name={NAME}")
-        return [p["status"]["podIP"] for p in pods if "deletionTimestamp" not in p["metadata"]]
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def addresses(self):
+        return [pod["status"]["podIP"] for pod in self.replicas()]
 
     def secret(self):
         """The self-managed Secret's files; none while it is missing."""

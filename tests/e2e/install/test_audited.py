@@ -20,6 +20,7 @@ VALUES = {
     "config": CONFIG,
     "webhook": {"excludeNamespaces": ["legacy"]},
     "certificates": {"mode": "files", "files": {"secretName": "tls", "caBundle": UNUSED_CA}},
+    "installCheck": False,
     "observer": {"enabled": True},
 }
 GATEWAYS = "gateway.networking.k8s.io"
@@ -129,7 +130,7 @@ def test_audit_with_the_chart_installed_and_after_it_is_removed(cluster, tmp_pat
         make_ready(kubectl.within("ops"))
         report, found, _ = audit("-A")
         [installation] = report["webhook"]["installations"]
-        assert (installation["ready"], installation["config"]) == (True, "ConfigMap ops/drainer")
+        assert (installation["ready"], installation["config"]) == (True, "Deployment ops/drainer")
         assert report["webhook"]["findings"] == []
         assert {name: sorted(each) for name, each in found.items() if each} == {
             "correct": ["delay-short"],

@@ -50,4 +50,5 @@ def test_an_install_and_an_upgrade_stop_before_they_change_anything(cluster, lam
 
         with pytest.raises(HelmError, match="/bin/busybox does not run"):
             run("upgrade", NO_BUSYBOX)
-        assert BUSYBOX in release.kubectl.get("configmap", NAME)["data"]["config.yaml"]
+        pod = release.kubectl.get("deployment", NAME)["spec"]["template"]
+        assert BUSYBOX in pod["metadata"]["annotations"]["config.yaml"]

@@ -1,4 +1,4 @@
-"""With the chart's registrations, a new pod is warned about whoever has the last word on it."""
+"""With `validation.newPods: true`, a new pod is warned about whoever has the last word on it."""
 
 import pytest
 
@@ -40,7 +40,8 @@ def later_patch(pod):
 def webhooks(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
     with running_webhook() as ours, listener(folder, later_patch) as other:
-        mutating, validating = local_registrations(ours.port, ours.cert_dir / "ca.crt")
+        every_pod = {"validation": {"newPods": True}}
+        mutating, validating = local_registrations(ours.port, ours.cert_dir / "ca.crt", every_pod)
         later, _ = local_registrations(other.server_port, folder / "ca.crt")
         # Mutating webhooks run in the order of their configurations' names.
         configurations = {f"a-{RUN}": mutating, f"b-{RUN}": later, f"c-{RUN}": validating}

@@ -136,6 +136,7 @@ def test_no_creation_fails_over_a_restart_an_upgrade_and_a_rotation(release, kub
     assert set(outcomes) == {"mutated"}
 
 
+@pytest.mark.slow
 def test_a_wiped_bundle_is_repaired(release):
     authority = release.secret()["ca.crt"]
     for kind in (MUTATING, VALIDATING):
@@ -151,7 +152,7 @@ def test_the_observer_counts_a_rollout_and_a_force_delete(release, kubectl):
     for name, delay in (("rolled", "3s"), ("forced", "30s")):
         pod = manifests.busybox_pod(name, settings={"delay": delay})
         kubectl.apply(manifests.workload("Deployment", pod, replicas=2))
-    release.helm("upgrade", CHART, "--reuse-values", "--set=observer.enabled=true")
+    release.helm("upgrade", CHART, "--reset-then-reuse-values", "--set=observer.enabled=true")
     own.wait_rollout(f"deployment/{OBSERVER}")
     [observer] = own.items("pods", f"--selector=app.kubernetes.io/name={OBSERVER}")
 
@@ -208,7 +209,7 @@ def test_with_every_replica_down_only_pods_that_opted_in_are_refused(release, ku
     # Not even a label on its own namespace makes it wait for itself.
     own("label", "namespace", own.namespace, "lameduck.io/enabled=true")
     own("scale", DEPLOYMENT, "--replicas=2")
-    release.wait_serving()
+    wait_until(release.mutates, "a replica to answer", timeout=90)
 
 
 def test_uninstalling_leaves_nothing_behind(release):

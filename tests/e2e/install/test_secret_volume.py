@@ -3,12 +3,15 @@
 import uuid
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.install.release import release_in
 from tests.support.chart import NAME
 from webhook.tls.issue import Credentials
 
 
+@pytest.mark.slow
 def test_a_changed_secret_is_served_with_no_restart_and_a_bad_one_is_not(cluster, lameduck_image):
     with release_in(cluster, replicas=1) as release:
         kubectl = release.kubectl

@@ -31,7 +31,7 @@ def test_text(run):
     result = run("--nodes", pods=MIXED, kubelets={"n1": {}}, errors={"/services": 500})
     assert result.stdout.replace("→", "->") == (
         """\
-Webhook lameduck  in lameduck  ready  config from ConfigMap lameduck/lameduck
+Webhook lameduck  in lameduck  ready  config from Deployment lameduck/lameduck
 
 Deployment shop/web  3 pods  delay 0s -> 10s  grace 30s -> 40s
   warning not-applied  1 of 3 pods: web-abc-1
@@ -115,7 +115,7 @@ def test_sarif_names_live_objects(run):
 
 def test_stale_without_a_config_says_which_config_it_went_by(run):
     stale = [admitted(live_pod(), enabled=True)]
-    assert "pass it with --config" in run(pods=stale, errors={"/configmaps/lameduck": 403}).stderr
+    assert "pass it with --config" in run(pods=stale, errors={"/services/lameduck": 403}).stderr
     assert run(pods=stale).stderr == ""
 
 

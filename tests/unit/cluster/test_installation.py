@@ -5,11 +5,25 @@ from webhook.cluster.client import ClusterError
 from webhook.cluster.installation import find_installation
 
 
+def with_a_config_map(config):
+    objects = installed()
+    template = objects["deployments"][0]["spec"]["template"]
+    del template["metadata"]["annotations"]
+    template["spec"]["volumes"] = [{"name": "config", "configMap": {"name": "mine"}}]
+    config_map = {"metadata": {"name": "mine", "namespace": "lameduck"}}
+    return objects | {"configmaps": [config_map | {"data": {"config.yaml": config}}]}
+
+
 def test_it_follows_the_registration_to_the_image_and_the_config():
     found = find_installation(Lists(**installed("maxExtension: 77")))
     assert (found.name, found.namespace, found.ready) == ("lameduck", "lameduck", True)
     assert found.image.startswith("lameduck:")
-    assert (found.config.max_extension, found.config_source) == (77, "ConfigMap lameduck/lameduck")
+    assert (found.config.max_extension, found.config_source) == (77, "Deployment lameduck/lameduck")
+
+
+def test_it_reads_a_config_that_is_mounted_from_a_config_map():
+    found = find_installation(Lists(**with_a_config_map("maxExtension: 77")))
+    assert (found.config.max_extension, found.config_source) == (77, "ConfigMap lameduck/mine")
 
 
 def test_another_products_webhook_is_not_ours():
@@ -32,10 +46,10 @@ def test_why_it_is_not_ready():
 
 
 def test_a_part_that_cannot_be_read_leaves_the_rest():
-    found = find_installation(Lists(errors={"/configmaps/lameduck": 403}, **installed()))
+    found = find_installation(Lists(errors={"/configmaps/mine": 403}, **with_a_config_map("")))
     assert (found.ready, found.config, found.unread) == (True, None, "failed with 403")
     found = find_installation(Lists(**installed("default: {}")))
-    assert found.unread.startswith('ConfigMap lameduck/lameduck: "default" is not a key')
+    assert found.unread.startswith('Deployment lameduck/lameduck: "default" is not a key')
     with pytest.raises(ClusterError):
         find_installation(Lists(errors={"/mutatingwebhookconfigurations": 403}))
 

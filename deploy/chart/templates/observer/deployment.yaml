@@ -1,4 +1,4 @@
-{{- if (.Values.observer).enabled -}}
+{{- if .Values.observer.enabled -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,7 +15,7 @@ spec:
       labels:
         {{- merge (include "lameduck.observer.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- include "lameduck.podAnnotations" . | nindent 8 }}
     spec:
       serviceAccountName: {{ include "lameduck.observer.name" . }}
       {{- include "lameduck.likeTheWebhook" . | nindent 6 }}
@@ -50,6 +50,5 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/lameduck/config, readOnly: true}
       volumes:
-        - name: config
-          configMap: {name: {{ include "lameduck.name" . }}}
+        {{- include "lameduck.configVolume" . | nindent 8 }}
 {{- end }}

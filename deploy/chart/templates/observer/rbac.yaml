@@ -1,4 +1,4 @@
-{{- if (.Values.observer).enabled -}}
+{{- if .Values.observer.enabled -}}
 {{- $name := include "lameduck.observer.name" . -}}
 apiVersion: v1
 kind: ServiceAccount

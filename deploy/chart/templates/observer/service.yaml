@@ -1,4 +1,4 @@
-{{- if (.Values.observer).enabled -}}
+{{- if .Values.observer.enabled -}}
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,5 +1,5 @@
 {{- with .Values.metrics.serviceMonitor }}
-{{- if and .enabled ($.Values.observer).enabled -}}
+{{- if and .enabled $.Values.observer.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
