@@ -6,8 +6,9 @@ used: they drop fields they don't know, and are some twenty times slower than de
 
 import contextlib
 import os
+import random
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +21,7 @@ from kubernetes.config import ConfigException, incluster_config
 
 from webhook import __version__
 from webhook.cluster.credentials import Credential, CredentialCache, impersonation
-from webhook.cluster.errors import ClusterError, StalledError
+from webhook.cluster.errors import ClusterError, StalledError, root_cause
 from webhook.cluster.kubeconfig import (
     ClusterEntry,
     Context,
@@ -28,8 +29,6 @@ from webhook.cluster.kubeconfig import (
     UserEntry,
     read_context,
 )
-from webhook.cluster.retries import Retries
-from webhook.cluster.stream import Stream
 from webhook.cluster.transport import NetworkError, Outgoing, Received, Transport
 
 __all__ = ["Cluster", "ClusterError", "Stream"]
@@ -40,12 +39,58 @@ JSON = "application/json"
 
 Query = Mapping[str, str | int]
 
+_CHUNK = 64 * 1024
+_MOST_WAITS = 10  # as client-go, for a server that says when to come back
+_LONGEST_WAIT = 10.0
+_FIRST_PAUSE = 0.25
+_SHORTEST_ATTEMPT = 0.2
+_PASSING = (500, 502, 503, 504)
+
+
+class Stream:
+    """The lines of an answer, without their ends. Use it in a `with`, which frees the connection.
+
+    The lines end when the server ends its answer or `stop` is called. A connection that breaks or
+    stays silent for too long raises ClusterError, and its unfinished line is never given out.
+    """
+
+    def __init__(self, answer: urllib3.BaseHTTPResponse) -> None:
+        self._answer = answer
+        self._stopped = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        unfinished = b""
+        try:
+            while not self._stopped and (chunk := self._answer.read1(_CHUNK)):
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                yield from lines
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            if not self._stopped:
+                raise ClusterError(
+                    f"the cluster's answer broke off: {root_cause(error)}"
+                ) from error
+        if unfinished and not self._stopped:
+            yield unfinished
+
+    def stop(self) -> None:
+        """End the lines. Any thread or signal handler may call it, at any time."""
+        self._stopped = True
+        with contextlib.suppress(ValueError, RuntimeError, OSError):  # It had ended already.
+            self._answer.shutdown()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._answer.close()
+        self._answer.release_conn()
+
 
 class Cluster:
     """Calls to one API server. Threads may share it; `namespace` is the caller's default one."""
 
     def __init__(self, context: Context, *, retries: int = 3) -> None:
-        self._transport = Transport(context.cluster, "the cluster")
+        self._transport = Transport(context.cluster)
         self._credentials = CredentialCache(context)
         self._retries = retries
         self._compressed = not context.cluster.disable_compression
@@ -164,7 +209,7 @@ class Cluster:
         stream_silence: float | None,
         once: bool,
     ) -> Received:
-        retries = Retries(request.method, self._retries, timeout)
+        retries = _Retries(request.method, self._retries, timeout)
         signed = self._signed(request, credential)
         error: ClusterError
         while True:
@@ -209,3 +254,43 @@ def _refusal(request: Outgoing, answer: Received, credential: Credential) -> Clu
     with contextlib.suppress(msgspec.DecodeError, UnicodeError):
         message = str(msgspec.json.decode(answer.data, type=dict).get("message") or message)
     return ClusterError(credential.hide_in(message), status, answer.data)
+
+
+class _Retries:
+    """For one call. A write is repeated only if the server cannot have acted on it."""
+
+    def __init__(self, method: str, most_failures: int, seconds: float) -> None:
+        self._reads = method == "GET"
+        self._most_failures = most_failures
+        self._deadline = time.monotonic() + seconds
+        self._failures = self._waits = 0
+
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.01)
+
+    def after_failure(self, error: ClusterError) -> float | None:
+        """The pause before the next attempt, or None to give up."""
+        unsent = isinstance(error, NetworkError) and not error.sent
+        return self._back_off() if self._reads or unsent else None
+
+    def after_answer(self, response: urllib3.BaseHTTPResponse) -> float | None:
+        throttled = response.status == HTTPStatus.TOO_MANY_REQUESTS
+        if not (throttled or (self._reads and response.status in _PASSING)):
+            return None
+        asked = response.headers.get("Retry-After", "")
+        if not (throttled or asked.isdecimal()):
+            return self._back_off()
+        self._waits += 1
+        if self._waits > _MOST_WAITS:
+            return None
+        return self._if_in_time(min(float(asked), _LONGEST_WAIT) if asked.isdecimal() else 1.0)
+
+    def _back_off(self) -> float | None:
+        if self._failures >= self._most_failures:
+            return None
+        pause = _FIRST_PAUSE * 2**self._failures * random.uniform(1, 1.4)
+        self._failures += 1
+        return self._if_in_time(pause)
+
+    def _if_in_time(self, pause: float) -> float | None:
+        return pause if pause + _SHORTEST_ATTEMPT < self.seconds_left() else None

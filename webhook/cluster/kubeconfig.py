@@ -53,6 +53,10 @@ class ClusterEntry(_Entry, frozen=True):
     disable_compression: bool = False
     extensions: tuple[dict[str, Any], ...] = ()
 
+    @property
+    def has_tls(self) -> bool:
+        return self.server.strip().lower().startswith("https:")
+
 
 class ExecEnvVar(msgspec.Struct, frozen=True):
     name: str
@@ -116,7 +120,7 @@ _Documents = Sequence[tuple[Path, dict[str, Any]]]
 
 def read_context(files: Sequence[Path], name: str | None) -> Context:
     """The named context, or the current one. The first file that has a name or a value wins."""
-    documents = [(file.absolute(), read_document(file)) for file in files]
+    documents = [(file.absolute(), _read_first(file)) for file in files]
     current = (document.get("current-context") for _, document in documents)
     name = name or next(filter(None, current), None)
     if not any(document for _, document in documents):
@@ -127,35 +131,40 @@ def read_context(files: Sequence[Path], name: str | None) -> Context:
     cluster = _find(documents, "cluster", context.cluster, ClusterEntry)
     if not cluster.server:
         raise KubeconfigError(f"its cluster {context.cluster!r} has no server")
-    user = UserEntry()
-    if "://" not in cluster.server:  # kubectl takes this for plain HTTP, and sends no credentials.
+    if "://" not in cluster.server:  # kubectl takes this for plain HTTP.
         cluster = msgspec.structs.replace(cluster, server=f"http://{cluster.server}")
-    elif context.user and _needs_user(documents, cluster, context.user):
+    user = UserEntry()
+    if context.user and _needs_user(documents, cluster, context.user):
         user = _find(documents, "user", context.user, UserEntry)
     return Context(cluster, user, context.namespace or "default")
 
 
 def read_user(file: Path, name: str) -> UserEntry:
-    return _find([(file, read_document(file))], "user", name, UserEntry)
+    return _find([(file, _read_first(file))], "user", name, UserEntry)
 
 
-def read_document(file: Path) -> dict[str, Any]:
+def read_documents(file: Path) -> Iterator[dict[str, Any]]:
+    """Each is parsed when it is asked for."""
     try:
         text = decode_text(file.read_bytes())
     except OSError as error:
         raise KubeconfigError(f"cannot read {file}: {error.strerror}") from None
     except ValueError as error:
         raise KubeconfigError(f"in {file.name}, {error}") from None
+    if text.lstrip().startswith("{"):  # JSON may be indented with tabs, which YAML refuses.
+        text = text.expandtabs(1)
     try:
-        # JSON may be indented with tabs, which YAML refuses. kubectl reads a file's first document.
-        if text.lstrip().startswith("{"):
-            text = text.expandtabs(1)
-        document = next(yaml.load_all(text, _Loader), None) or {}
+        for document in yaml.load_all(text, _Loader):
+            if document and not isinstance(document, dict):
+                raise KubeconfigError(f"{file.name} is no mapping of keys to values")
+            yield document or {}
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise KubeconfigError(_why_not_yaml(file.name, text, error)) from None
-    if not isinstance(document, dict):
-        raise KubeconfigError(f"{file.name} is no mapping with clusters, contexts and users")
-    return document
+
+
+def _read_first(file: Path) -> dict[str, Any]:
+    """kubectl ignores a kubeconfig's further documents."""
+    return next(read_documents(file), {})
 
 
 def _why_not_yaml(name: str, text: str, error: Exception) -> str:
@@ -169,7 +178,7 @@ def _why_not_yaml(name: str, text: str, error: Exception) -> str:
     return f"{place} is not valid YAML"
 
 
-def entries_named(document: dict[str, Any], kind: str, name: str) -> Iterator[dict[str, Any]]:
+def _entries_named(document: dict[str, Any], kind: str, name: str) -> Iterator[dict[str, Any]]:
     entries = document.get(f"{kind}s") or []
     if not isinstance(entries, list):
         raise KubeconfigError(f"its {kind}s are not a list")
@@ -178,13 +187,13 @@ def entries_named(document: dict[str, Any], kind: str, name: str) -> Iterator[di
 
 def _needs_user(documents: _Documents, cluster: ClusterEntry, name: str) -> bool:
     """Behind `kubectl proxy`, a context may name a user that does not exist."""
-    exists = any(any(entries_named(document, "user", name)) for _, document in documents)
-    return exists or cluster.server.startswith("https:")
+    exists = any(any(_entries_named(document, "user", name)) for _, document in documents)
+    return exists or cluster.has_tls
 
 
 def _find(documents: _Documents, kind: str, name: str, type_: type[T]) -> T:
     for file, document in documents:
-        entries = list(entries_named(document, kind, name))
+        entries = list(_entries_named(document, kind, name))
         if len(entries) > 1:
             raise KubeconfigError(f"{file.name} has more than one {kind} named {name!r}")
         if entries:

@@ -1,26 +1,39 @@
-"""One HTTP exchange with one server: TLS and proxies as kubectl has them, and a deadline."""
+"""One HTTP exchange with the API server: TLS and proxies as kubectl has them, and a deadline."""
 
+import contextlib
+import ipaddress
 import ssl
+import tempfile
 import threading
 import time
 from collections.abc import Mapping
 from http.client import HTTPException
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
+from urllib.request import getproxies
 
 import urllib3
 from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
+from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
+from urllib3.util import Url
 
 from webhook.background import in_background
-from webhook.cluster.addresses import choose_proxy, parse_url, without_secrets
-from webhook.cluster.errors import ClusterError, StalledError, root_cause
-from webhook.cluster.kubeconfig import ClusterEntry, KubeconfigError
-from webhook.cluster.tls import ClientCertificate, tls_context
+from webhook.cluster.errors import ClusterError, CredentialsError, StalledError, root_cause
+from webhook.cluster.kubeconfig import ClusterEntry, KubeconfigError, Pem
+from webhook.trust import client_context
 
 CONNECT_TIMEOUT = 5.0
 _CHUNK = 256 * 1024
+
+# kubectl lets a SOCKS proxy resolve the server's name, which urllib3 calls socks5h.
+_PROXY_SCHEMES = {"http": "http", "https": "https", "socks5": "socks5h", "socks5h": "socks5h"}
+
+
+class ClientCertificate(NamedTuple):
+    certificate: Pem
+    key: Pem
 
 
 class Outgoing(NamedTuple):
@@ -47,16 +60,15 @@ class NetworkError(ClusterError):
 
 
 class Transport:
-    """Threads may share it. `name` is what errors call the server, such as "the cluster"."""
+    """Threads may share it."""
 
-    def __init__(self, entry: ClusterEntry, name: str) -> None:
+    def __init__(self, entry: ClusterEntry) -> None:
         url = parse_url(entry.server, "the server's address")
         if url.scheme not in ("http", "https"):
             raise KubeconfigError("the server's address must start with https:// or http://")
         self._entry, self._url = entry, url
         self._proxy = choose_proxy(entry, url)
-        self.server = without_secrets(url).rstrip("/")
-        self._title = f"{name} at {self.server}"
+        self.server = _without_secrets(url).rstrip("/")
         self._lock = threading.Lock()
         self._pool: urllib3.PoolManager | None = None
         self._certificate: ClientCertificate | None = None
@@ -88,7 +100,9 @@ class Transport:
             # time. They say more about the cause, so this one comes a little later.
             return in_background(work).result(seconds + 0.2)
         except (TimeoutError, ReadTimeoutError) as error:
-            raise StalledError(f"cannot reach {self._title}: its answer timed out") from error
+            raise StalledError(
+                f"cannot reach the cluster at {self.server}: its answer timed out"
+            ) from error
         except (HTTPError, HTTPException, OSError) as error:
             raise self._failure(error) from error
 
@@ -99,9 +113,9 @@ class Transport:
             self._pool = None
 
     def _failure(self, error: Exception) -> ClusterError:
-        through = f" through the proxy {without_secrets(self._proxy)}" if self._proxy else ""
+        through = f" through the proxy {_without_secrets(self._proxy)}" if self._proxy else ""
         cause = root_cause(error).rpartition(">: ")[2]  # urllib3 starts some with an object's repr
-        message = f"cannot reach {self._title}{through}: {cause}"
+        message = f"cannot reach the cluster at {self.server}{through}: {cause}"
         if isinstance(error.__cause__ or error.__context__, ssl.SSLCertVerificationError):
             self.close()  # The next call reads the CA's file again, in case it was rotated.
             return ClusterError(message)
@@ -127,11 +141,11 @@ class Transport:
                 login = unquote(self._proxy.auth)
                 settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
             if self._proxy.scheme == "https":  # kubectl trusts the cluster's CA for its proxy too.
-                settings.proxy_ssl_context = tls_context(self._entry, None)
+                settings.proxy_ssl_context = _tls_context(self._entry, None)
                 settings.proxy_ssl_context.load_default_certs()
         pool: urllib3.PoolManager = RESTClientObject(settings).pool_manager
         if self._url.scheme == "https":
-            pool.connection_pool_kw["ssl_context"] = tls_context(self._entry, certificate)
+            pool.connection_pool_kw["ssl_context"] = _tls_context(self._entry, certificate)
         return pool
 
 
@@ -148,3 +162,75 @@ def _read_body(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
     finally:
         response.release_conn()
     return b"".join(chunks)
+
+
+def _tls_context(entry: ClusterEntry, certificate: ClientCertificate | None) -> ssl.SSLContext:
+    source = entry.certificate_authority or "certificate-authority-data"
+    try:
+        authority = entry.pem(entry.certificate_authority_data, entry.certificate_authority)
+        trusted = authority.data.decode("ascii", "ignore") if authority else None
+        if trusted == "":  # Python would trust the system's authorities instead.
+            raise ValueError
+        context = client_context(trusted, entry.insecure_skip_tls_verify)
+    except (ssl.SSLError, ValueError):
+        raise CredentialsError(f"the CA in {source} is not a PEM certificate") from None
+    except OSError as error:
+        raise CredentialsError(f"cannot read the CA in {source}: {root_cause(error)}") from None
+    if entry.insecure_skip_tls_verify:
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    if certificate:
+        _present(context, certificate)
+    return context
+
+
+def _present(context: ssl.SSLContext, client: ClientCertificate) -> None:
+    certificate, key = client
+    try:
+        # With no password given, OpenSSL would ask for that of an encrypted key.
+        if certificate.path and key.path:
+            context.load_cert_chain(certificate.path, key.path, password="")
+            return
+        with tempfile.TemporaryDirectory() as folder:  # OpenSSL reads keys only from files.
+            both = Path(folder, "client.pem")
+            both.write_bytes(certificate.data + b"\n" + key.data)
+            context.load_cert_chain(both, password="")
+    except ssl.SSLError:
+        cause = "they are not a PEM certificate and its unencrypted key"
+        raise CredentialsError(f"cannot use the client certificate and key: {cause}") from None
+    except OSError as error:
+        raise CredentialsError(f"cannot use the client certificate: {root_cause(error)}") from None
+
+
+def parse_url(text: str, what: str) -> Url:
+    with contextlib.suppress(ValueError):
+        url = urllib3.util.parse_url(text.strip())
+        if url.host:
+            return url
+    raise KubeconfigError(f"{what} is not a URL")
+
+
+def _without_secrets(url: Url) -> str:
+    return url._replace(auth=None, query=None, fragment=None).url
+
+
+def choose_proxy(entry: ClusterEntry, server: Url) -> Url | None:
+    """The kubeconfig's proxy is for every address. The environment's is never for this machine."""
+    text, what = entry.proxy_url, "proxy-url"
+    if not text and not _is_loopback(str(server.host)):
+        proxies = getproxies()
+        exceptions = proxies.get("no", "").replace("*.", ".")
+        if not should_bypass_proxies(_without_secrets(server), exceptions):
+            text, what = proxies.get(str(server.scheme), ""), f"${server.scheme}_proxy".upper()
+    if not text:
+        return None
+    proxy = parse_url(text if "://" in text else f"http://{text}", what)
+    if proxy.scheme not in _PROXY_SCHEMES:
+        raise KubeconfigError(f"{what} must start with http://, https:// or socks5://")
+    return proxy._replace(scheme=_PROXY_SCHEMES[proxy.scheme])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -5,12 +5,15 @@ from types import SimpleNamespace
 import pytest
 
 from tests.unit.cluster.scripted import kubeconfig, scripted_server
-from webhook.cluster import client, paging
+from webhook.cluster import client, reading
 from webhook.cluster.client import Cluster
 
 
 @pytest.fixture(autouse=True)
-def _no_cluster_of_the_users(monkeypatch):
+def _no_cluster_of_the_users(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("KUBERC", "KUBECTL_KUBERC"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "HTTPS_PROXY", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.lower(), raising=False)
@@ -20,7 +23,7 @@ def _no_cluster_of_the_users(monkeypatch):
 def pauses(monkeypatch):
     """The pauses between attempts, which are recorded instead of slept."""
     pauses = []
-    for module in (client, paging):
+    for module in (client, reading):
         monkeypatch.setattr(module, "time", SimpleNamespace(sleep=pauses.append))
     return pauses
 

@@ -31,7 +31,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        peer = self.connection.getpeercert()
+        peer = isinstance(self.connection, ssl.SSLSocket) and self.connection.getpeercert()
         name = peer["subject"][0][0][1] if peer else None
         self.server.seen.append(Seen(self.command, self.path, self.headers, body, name))
         answer = self.server.answers.pop(0) if self.server.answers else (200, {})
@@ -73,14 +73,15 @@ CUT = sends(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}")
 
 
 @contextmanager
-def scripted_server(folder):
+def scripted_server(folder, tls=True):
     write_old_style_certificates(folder)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "server.crt", folder / "server.key")
     context.load_verify_locations(folder / "ca.crt")
     context.verify_mode = ssl.CERT_OPTIONAL
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+        if tls:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         server.answers, server.seen, server.done = [], [], threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:

@@ -2,18 +2,18 @@
 
 import base64
 import json
+import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from urllib.parse import parse_qsl
 
 import pytest
-import yaml
 from kubernetes.config import incluster_config
 
-from tests.unit.cluster.scripted import SECRET
+from tests.unit.cluster.scripted import SECRET, kubeconfig, scripted_server
+from webhook.cluster import plugin
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.credentials import oidc, plugin
 
 VERSION = "client.authentication.k8s.io/v1"
 
@@ -52,7 +52,6 @@ def test_a_refused_token_that_cannot_be_renewed_is_sent_once(server, cluster):
 def test_a_pods_token_rotates(server, tmp_path, monkeypatch, later):
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "localhost")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(server.server_port))
-    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
     monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(tmp_path / "ca.crt"))
     (tmp_path / "namespace").write_text("shop")
@@ -185,62 +184,124 @@ def id_token(lasts):
     return f"header.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.signature"
 
 
-@pytest.fixture
-def issuer(server):
-    """The server is the issuer too. Gives a user whose ID token has expired."""
-    address = f"https://localhost:{server.server_port}"
-    server.answers = [(200, {"token_endpoint": f"{address}/token"})]
-    config = {
-        "idp-issuer-url": f"{address}/",
-        "idp-certificate-authority": "ca.crt",
-        "client-id": "kubectl",
-        "client-secret": SECRET,
-        "id-token": id_token(-1),
-        "refresh-token": f"{SECRET}-1",
-    }
+def oidc_user(token):
+    config = {"id-token": token, "refresh-token": SECRET, "idp-issuer-url": "https://127.0.0.1:1"}
     return {"auth-provider": {"name": "oidc", "config": config}}
 
 
-def saved(tmp_path):
-    document = yaml.safe_load((tmp_path / "config").read_text())
-    return document["users"][0]["user"]["auth-provider"]["config"]
-
-
-@pytest.mark.parametrize("refusals", [[], [(401, b"")]], ids=["in a header", "in the form"])
-def test_a_renewed_id_token_is_used_and_saved(server, connect, issuer, tmp_path, refusals):
-    new = id_token(3600)
-    server.answers += [*refusals, (200, {"id_token": new, "refresh_token": "next"})]
-    cluster = connect(issuer)
-    (tmp_path / "config").chmod(0o640)
+def test_an_id_token_that_kubectl_renewed_is_picked_up(server, connect, tmp_path, later):
+    first, second = id_token(60), id_token(3600)
+    cluster = connect(oidc_user(first))
     cluster.get("/")
-    Cluster.connect(tmp_path / "config").get("/")
-    assert server.seen[0].path == "/.well-known/openid-configuration"
-    form = dict(parse_qsl(server.seen[-3].body.decode()))
-    assert (form["refresh_token"], "client_secret" in form) == (f"{SECRET}-1", bool(refusals))
-    assert tokens(server)[-2:] == [new, new]
-    assert saved(tmp_path) == issuer["auth-provider"]["config"] | {
-        "id-token": new,
-        "refresh-token": "next",
-    }
-    assert [(p.name, p.stat().st_mode & 0o777) for p in tmp_path.glob("config*")] == [
-        ("config", 0o640)
-    ]
+    kubeconfig(tmp_path / "config", server.server_port, user=oidc_user(second))
+    later(61)
+    cluster.get("/")
+    assert tokens(server) == [first, second]
 
 
-def test_a_refused_refresh_token_is_one_line_and_changes_nothing(server, connect, issuer, tmp_path):
-    server.answers += [(400, {"error": f"{SECRET}-1 is spent"})] * 2
-    with pytest.raises(ClusterError, match=r"the issuer answered with 400; log in again$"):
-        connect(issuer).get("/")
-    assert saved(tmp_path) == issuer["auth-provider"]["config"]
-    assert len(list(tmp_path.glob("config*"))) == 1
-
-
-def test_a_refresh_token_is_not_spent_while_kubectl_holds_the_file(
-    server, connect, issuer, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(oidc, "_TIMEOUT", 0)
-    (tmp_path / "config.lock").touch()
-    with pytest.raises(ClusterError, match=r"config\.lock exists"):
-        connect(issuer).get("/")
+@pytest.mark.parametrize("token", [id_token(-1), "", SECRET], ids=["expired", "none", "no JWT"])
+def test_an_unusable_id_token_is_left_to_kubectl(server, connect, tmp_path, token):
+    cluster = connect(oidc_user(token))
+    before = (tmp_path / "config").read_bytes()
+    with pytest.raises(ClusterError, match="has expired: renew it with any kubectl command"):
+        cluster.get("/")
     assert not server.seen
-    assert (tmp_path / "config.lock").exists()
+    assert (tmp_path / "config").read_bytes() == before
+
+
+@pytest.mark.parametrize("scheme", ["http://", "HTTP://", ""])
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"token": SECRET},
+        {"username": "me", "password": SECRET},
+        exec_user("exit 1"),
+        oidc_user(id_token(10**6)),
+    ],
+    ids=["token", "password", "plugin", "oidc"],
+)
+def test_no_credential_goes_over_plain_http(tmp_path, scheme, user):
+    with scripted_server(tmp_path, tls=False) as server:
+        address = f"{scheme}127.0.0.1:{server.server_port}"
+        path = kubeconfig(tmp_path / "config", 0, user=user | {"as": "bob"}, server=address)
+        with Cluster.connect(path) as cluster:
+            cluster.get("/")
+    assert tokens(server) == [""]
+    assert server.seen[0].headers["Impersonate-User"] == "bob"
+
+
+PREFERENCE = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n"
+DENY = f"{PREFERENCE}credentialPluginPolicy: DenyAll\n"
+ALLOW = f"{PREFERENCE}credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: "
+
+
+@pytest.fixture
+def kuberc(tmp_path):
+    (tmp_path / ".kube").mkdir()
+    return tmp_path / ".kube/kuberc"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        f"{PREFERENCE}aliases: [{{name: g, command: get}}]",
+        f"{PREFERENCE}credentialPluginPolicy: AllowAll",
+        f"{ALLOW}[{{command: other}}, {{command: sh}}]",
+        f"{ALLOW}[{{name: {shutil.which('sh')}}}]",
+    ],
+)
+def test_a_kuberc_allows_a_plugin(server, connect, counting, kuberc, text):
+    kuberc.write_text(text)
+    connect(counting).get("/")
+    assert tokens(server) == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DENY.encode(), "kuberc is DenyAll$"),
+        (DENY.replace("\n", "\r\n").encode("utf-16"), "kuberc is DenyAll$"),
+        (f"---\n---\napiVersion: kubectl.config.k8s.io/v9\n---\n{DENY}".encode(), "is DenyAll$"),
+        (f"{ALLOW}[{{command: other}}, {{}}]".encode(), "/sh is not in the credentialPluginAllow"),
+        (f"{ALLOW}[]".encode(), "is not in the credentialPluginAllowlist"),
+        (f"{ALLOW}[sh]".encode(), r"got `str` - at `credentialPluginAllowlist\[0\]`"),
+        (f"{PREFERENCE}credentialPluginAllowlist: [{{name: sh}}]".encode(), "is not Allowlist$"),
+        (DENY.replace("DenyAll", "denyall").encode(), "'denyall' - at `credentialPluginPolicy`"),
+        (b"credentialPluginPolicy: DenyAll", "needs the apiVersion"),
+        (f"{DENY}\tx: y".encode(), "line 4 of kuberc: indent with spaces"),
+    ],
+)
+def test_a_plugin_that_a_kuberc_forbids_never_runs(
+    server, connect, counting, kuberc, tmp_path, text, message
+):
+    kuberc.write_bytes(text)
+    with pytest.raises(ClusterError, match=f"plugin sh may not run: .*{message}"):
+        connect(counting).get("/")
+    assert not server.seen
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("command", ["./my-login", "my-login"])
+def test_a_kubeconfig_cannot_bring_its_own_program_of_an_allowed_name(
+    connect, kuberc, tmp_path, command
+):
+    kuberc.write_text(f"{ALLOW}[{{command: my-login}}]")
+    (tmp_path / "my-login").symlink_to(shutil.which("sh"))
+    env = [{"name": "PATH", "value": str(tmp_path)}]
+    with pytest.raises(ClusterError, match="is not in the credentialPluginAllowlist"):
+        connect(exec_user(printing(token="t"), command=command, env=env)).get("/")
+
+
+def test_variables_choose_another_kuberc_or_none(server, connect, counting, kuberc, monkeypatch):
+    kuberc.write_text(DENY)
+    connect().get("/")  # only plugins are affected
+    for other in (os.devnull, "off"):
+        monkeypatch.setenv("KUBERC", other)
+        connect(counting).get("/")
+    monkeypatch.setenv("KUBERC", f"{kuberc}.absent")
+    with pytest.raises(ClusterError, match=r"cannot read .*absent"):
+        connect(counting).get("/")
+    monkeypatch.setenv("KUBECTL_KUBERC", "false")
+    connect(counting).get("/")
+    assert tokens(server) == [SECRET, "1", "2", "3"]

@@ -9,9 +9,9 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import pytest
 
 from tests.unit.cluster.scripted import SECRET
-from webhook.cluster.addresses import choose_proxy, parse_url
 from webhook.cluster.client import ClusterError
 from webhook.cluster.kubeconfig import ClusterEntry
+from webhook.cluster.transport import choose_proxy, parse_url
 
 PRIVATE = "https://api.cluster.invalid:6443"  # Only the proxy knows this name.
 

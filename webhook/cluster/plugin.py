@@ -1,27 +1,32 @@
 """Credentials that a program prints: a kubeconfig's `exec`, such as `aws eks get-token`."""
 
-import math
 import os
 import shutil
 import subprocess
 import sys
 from datetime import datetime
-from typing import Any, NoReturn, TextIO
+from pathlib import Path
+from typing import Any, Literal, NoReturn, TextIO
 
 import msgspec
 
-from webhook.cluster.credentials.credential import Credential, bearer
 from webhook.cluster.errors import CredentialsError
-from webhook.cluster.kubeconfig import ClusterEntry, ExecConfig, Pem, UserEntry
-from webhook.cluster.tls import ClientCertificate
+from webhook.cluster.kubeconfig import (
+    ClusterEntry,
+    ExecConfig,
+    KubeconfigError,
+    UserEntry,
+    read_documents,
+)
 
 TIMEOUT = 30.0
 LOGIN_TIMEOUT = 300.0  # On a terminal, a person may have to log in with a browser.
 _CLUSTER_EXTENSION = "client.authentication.k8s.io/exec"
 _LONGEST_COMPLAINT = 300
+_KUBERC_VERSIONS = ("kubectl.config.k8s.io/v1beta1", "kubectl.config.k8s.io/v1alpha1")
 
 
-class _ExecStatus(msgspec.Struct, rename="camel"):
+class ExecStatus(msgspec.Struct, rename="camel"):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -29,8 +34,20 @@ class _ExecStatus(msgspec.Struct, rename="camel"):
 
 
 class _ExecCredential(msgspec.Struct, rename="camel"):
-    status: _ExecStatus
+    status: ExecStatus
     api_version: str = ""
+
+
+class _Allowed(msgspec.Struct):
+    command: str = ""
+    name: str = ""  # what Kubernetes 1.35 called the command
+
+
+class _Kuberc(msgspec.Struct):
+    policy: Literal["", "AllowAll", "DenyAll", "Allowlist"] | None = msgspec.field(
+        name="credentialPluginPolicy", default=None
+    )
+    allowlist: list[_Allowed] | None = msgspec.field(name="credentialPluginAllowlist", default=None)
 
 
 class Plugin:
@@ -39,7 +56,7 @@ class Plugin:
     def __init__(self, user: UserEntry, config: ExecConfig, cluster: ClusterEntry) -> None:
         self._user, self._config, self._cluster = user, config, cluster
 
-    def fetch(self) -> Credential:
+    def fetch(self) -> ExecStatus:
         try:
             printed = msgspec.json.decode(self._run(), type=_ExecCredential)
         except (msgspec.DecodeError, UnicodeError):
@@ -47,19 +64,9 @@ class Plugin:
         if printed.api_version != self._config.api_version:
             self._fail(f"did not answer in the kubeconfig's apiVersion, {self._config.api_version}")
         status = printed.status
-        certificate = None
-        if status.client_certificate_data and status.client_key_data:
-            certificate = ClientCertificate(
-                Pem(status.client_certificate_data.encode()), Pem(status.client_key_data.encode())
-            )
-        elif not status.token:
+        if not (status.token or (status.client_certificate_data and status.client_key_data)):
             self._fail("gave neither a token nor a certificate with its key")
-        expiry = status.expiration_timestamp
-        return Credential(
-            bearer(status.token, "the credential plugin's token") if status.token else "",
-            certificate,
-            expiry.timestamp() if expiry else math.inf,
-        )
+        return status
 
     def _run(self) -> bytes:
         interactive = self._config.interactive_mode != "Never" and _is_terminal(sys.stdin)
@@ -89,10 +96,12 @@ class Plugin:
     def _program(self, environment: dict[str, str]) -> str:
         command = self._config.command
         if os.sep in command:
-            command = str(self._user.path(command))
+            command = os.path.normpath(self._user.path(command))
         found = shutil.which(command) or shutil.which(command, path=environment.get("PATH"))
         if found is None:
             self._fail("is not installed, or not executable", self._config.install_hint.encode())
+        if objection := _objection(found):
+            self._fail(f"may not run: {objection}")
         return found
 
     def _environment(self, interactive: bool) -> dict[str, str]:
@@ -107,6 +116,39 @@ class Plugin:
         said = (complaint or b"").decode(errors="replace").strip()[-_LONGEST_COMPLAINT:]
         message = f"the credential plugin {self._config.command} {what}"
         raise CredentialsError(f"{message}: {said}" if said else message) from None
+
+
+def _objection(program: str) -> str | None:
+    """Why the user's kuberc forbids the program. One that cannot be read forbids every program."""
+    chosen = os.environ.get("KUBERC")
+    file = Path(chosen or os.path.expanduser("~/.kube/kuberc"))  # noqa: PTH111 (never raises)
+    is_off = chosen == "off" or os.environ.get("KUBECTL_KUBERC", "").lower() == "false"
+    if is_off or not (chosen or os.path.exists(file)):  # noqa: PTH110 (never raises)
+        return None
+    try:
+        kuberc = msgspec.convert(_preferences(file), _Kuberc)
+    except KubeconfigError as error:
+        return str(error)
+    except msgspec.ValidationError as error:
+        return f"in {file}: {error}".replace("`$.", "`")
+    if kuberc.policy == "DenyAll":
+        return f"the credentialPluginPolicy in {file} is DenyAll"
+    if kuberc.policy != "Allowlist":
+        if kuberc.allowlist is None:
+            return None
+        return f"{file} has a credentialPluginAllowlist, but its policy is not Allowlist"
+    if any(shutil.which(each.command or each.name) == program for each in kuberc.allowlist or ()):
+        return None
+    return f"{program} is not in the credentialPluginAllowlist in {file}"
+
+
+def _preferences(kuberc: Path) -> dict[str, Any]:
+    """As kubectl, this skips the documents that are meant for a later kubectl."""
+    documents = [document for document in read_documents(kuberc) if document]
+    known = (each for each in documents if each.get("apiVersion") in _KUBERC_VERSIONS)
+    if (first := next(known, None)) is None and documents:
+        raise KubeconfigError(f"{kuberc} needs the apiVersion {_KUBERC_VERSIONS[0]}")
+    return first or {}
 
 
 def _cluster_info(cluster: ClusterEntry) -> dict[str, Any]:
