@@ -23,8 +23,9 @@ def _no_cluster_of_the_users(monkeypatch, tmp_path):
 def pauses(monkeypatch):
     """The pauses between attempts, which are recorded instead of slept."""
     pauses = []
+    clock = SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic)
     for module in (client, reading):
-        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=pauses.append))
+        monkeypatch.setattr(module, "time", clock)
     return pauses
 
 
