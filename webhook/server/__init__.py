@@ -9,6 +9,6 @@ turns              lets ordinary reviews pass costly ones
 admission          request bytes in, reply out: no HTTP from here on
 review             the AdmissionReview, in and out
 size               tells a review that is too large to plan
-mutate, validate/  the handlers
+mutate, validate   the handlers
 plans              the planner, with a small cache
 """
