@@ -18,7 +18,6 @@ from webhook.planner import Namespace
 from webhook.server.mutate import mutate
 from webhook.server.plans import Plans
 from webhook.server.review import read_request
-from webhook.server.runtime import on_a_roomy_stack
 from webhook.server.validate import validate
 from webhook.shell import CostBudget, read_argv
 
@@ -106,4 +105,4 @@ def main(target, seconds, seed=0):
 
 
 if __name__ == "__main__":
-    on_a_roomy_stack(lambda: main(*sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -44,8 +44,7 @@ def run(config: Config, options: Options) -> None:
         bind(options.host, options.health_port) as health_socket,
         keep_certificate(options.cert_dir, options.self_managed) as certificate,
     ):
-        server = _Server(config, certificate, options.drain_seconds)
-        runtime.on_a_roomy_stack(lambda: server.run([webhook_socket, health_socket]))
+        _Server(config, certificate, options.drain_seconds).run([webhook_socket, health_socket])
 
 
 class _Server(uvicorn.Server):

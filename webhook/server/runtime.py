@@ -4,7 +4,6 @@ import ctypes
 import gc
 import platform
 import sys
-from collections.abc import Callable
 
 from webhook.server import limits
 
@@ -21,20 +20,6 @@ def tune() -> None:
         # bodies that came to 40 MiB at any one time left the process 110 MB larger.
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, limits.MIB // 2)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 4 * limits.MIB)
-
-
-def on_a_roomy_stack(work: Callable[[], object]) -> None:
-    """CPython keeps frames in chunks of 16 KiB, and maps a new one for each call across an edge.
-
-    A script that is nested to just that depth takes up to ten times as long to read. A frame of
-    a little over 256 KiB gets a chunk of 512, and the rest of that holds the deepest script.
-    """
-
-    def call() -> None:
-        work()
-
-    call.__code__ = call.__code__.replace(co_stacksize=33_000)
-    call()
 
 
 def return_free_memory() -> None:

@@ -1,15 +1,17 @@
-"""Reads requests and writes replies, within a bound on the bytes of all their bodies together."""
+"""The bodies of requests and of large replies, within a bound on the bytes of all together."""
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
 
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
 from webhook.server import limits
 
-Headers = list[tuple[bytes, bytes]]
 _TLS_RECORD = 16 * limits.KIB
 
 
@@ -17,10 +19,6 @@ class BodyRefusedError(Exception):
     def __init__(self, status: HTTPStatus, reason: str) -> None:
         super().__init__(reason)
         self.status = status
-
-
-class ClientGoneError(Exception):
-    """The client hung up before the end of its body."""
 
 
 class BodyBudget:
@@ -52,27 +50,30 @@ class BodyBudget:
         self._free += size
         self._freed.set()
 
-    @contextlib.contextmanager
-    def holding(self, size: int) -> Iterator[None]:
+    def hold(self, size: int) -> None:
         """For what is in memory already, and so can't wait."""
-        if size <= limits.SMALL_BODY:
-            yield
-            return
         if size > self._free + limits.OVERDRAFT:
             raise _busy()
         self._free -= size
+
+    @contextlib.contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        if size <= limits.SMALL_BODY:
+            yield
+            return
+        self.hold(size)
         try:
             yield
         finally:
             self.release(size)
 
 
-async def read_body(scope: Scope, receive: Receive, budget: BodyBudget) -> bytearray:
+async def read_body(request: Request, budget: BodyBudget) -> bytearray:
     """Its bytes go back to the budget, so a caller that awaits anything must hold them again.
 
     While a large body waits for memory it stays with its sender, held back by TCP's flow control.
     """
-    declared = _declared_size(scope)
+    receive, declared = request.receive, _declared_size(request)
     _check_size(declared or 0)
     held = 0
     body = bytearray()
@@ -83,7 +84,7 @@ async def read_body(scope: Scope, receive: Receive, budget: BodyBudget) -> bytea
                 held = len(body)
             message = await (_unless_stalled(receive, budget) if held else receive())
             if message["type"] != "http.request":
-                raise ClientGoneError
+                raise ClientDisconnect
             _check_size(len(body) + len(message["body"]))
             body += message.pop("body")
             if not message["more_body"]:
@@ -105,30 +106,32 @@ async def _unless_stalled(receive: Receive, budget: BodyBudget) -> Message:
     raise BodyRefusedError(HTTPStatus.REQUEST_TIMEOUT, "the body stalled while others waited")
 
 
-async def write_reply(
-    send: Send, status: int, headers: Headers, body: bytes, budget: BodyBudget
-) -> None:
-    """A large reply holds its share of the budget until the client has read it."""
-    size, step = len(body), _TLS_RECORD
-    headers = [*headers, (b"content-length", b"%d" % size)]
-    start = {"type": "http.response.start", "status": status, "headers": headers}
-    if size <= limits.SMALL_BODY:
-        await send(start)
-        await send({"type": "http.response.body", "body": body})
-        return
-    with budget.holding(size):
-        await send(start)
-        for offset in range(0, size, step):
-            piece, more = body[offset : offset + step], offset + step < size
-            await send({"type": "http.response.body", "body": piece, "more_body": more})
+class LargeReply(StreamingResponse):
+    """Holds its share of the budget until the client has read it."""
+
+    def __init__(self, body: bytes, budget: BodyBudget) -> None:
+        headers = {"content-length": str(len(body))}
+        super().__init__(_in_records(body), headers=headers, media_type="application/json")
+        self._budget, self._size = budget, len(body)
+        budget.hold(self._size)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._budget.release(self._size)
 
 
-def _declared_size(scope: Scope) -> int | None:
+async def _in_records(body: bytes) -> AsyncIterator[bytes]:
+    for offset in range(0, len(body), _TLS_RECORD):
+        yield body[offset : offset + _TLS_RECORD]
+
+
+def _declared_size(request: Request) -> int | None:
     """None for a chunked body. The HTTP parser has checked that a length is a number."""
-    for name, value in scope["headers"]:
-        if name == b"content-length":
-            return int(value.lstrip(b"0") or 0)  # int() refuses thousands of digits, even zeros.
-    return None
+    length = request.headers.get("content-length")
+    # int() refuses thousands of digits, even zeros.
+    return None if length is None else int(length.lstrip("0").strip() or 0)
 
 
 def _check_size(size: int) -> None:

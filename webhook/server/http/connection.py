@@ -74,8 +74,6 @@ class Connection(HttpToolsProtocol):
             self._refuse(*_HEADERS_TOO_LARGE)
             raise OverflowError
         super().on_headers_complete()
-        if self.scope["method"] == "POST":
-            self.cycle.transport = _HeadWithBody(self.transport)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._head_size = 0
@@ -114,21 +112,3 @@ class Connection(HttpToolsProtocol):
             f"connection: close\r\n\r\n{reason}\n".encode()
         )
         self.transport.close()
-
-
-class _HeadWithBody:
-    """uvicorn writes a reply's head and body apart: two TLS records, and two system calls."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._head: bytes | None = None
-        self.close, self.is_closing = transport.close, transport.is_closing
-
-    def write(self, data: bytes) -> None:
-        if self._head is None and data.startswith(b"HTTP/1.1 200"):
-            self._head = data
-        elif self._head:
-            self._transport.write(self._head + data)
-            self._head = b""
-        else:
-            self._transport.write(data)
