@@ -1,35 +1,24 @@
-"""Rolling restarts of real Varnish, nginx and Caddy under load. With -s, this prints the counts."""
+"""Rolling restarts of real nginx, Caddy and Varnish under load. With -s, this prints the counts."""
 
-import http.client
+import itertools
 import time
-from contextlib import ExitStack, closing
-from datetime import datetime
+from contextlib import ExitStack
 
 import pytest
-import yaml
 
 from tests.bench.table import print_table
-from tests.e2e.harness import manifests, places, servers
-from tests.e2e.harness.load import Client
+from tests.e2e.harness import manifests, servers, varnish
+from tests.e2e.harness.load import Client, Tally, load
 from tests.e2e.harness.servers import PORT
 from tests.e2e.harness.waiting import wait_until
 from webhook.drill.load import ClientKind, Load
 from webhook.drill.sending import sending
 
-EXAMPLES = places.PROJECT / "examples"
 DELAY = 10  # the default
 REPLICAS = 2
 RATE = 15  # requests a second to each Service, a third of them on new connections
-SERVERS = ("varnish", "nginx", "caddy")
+SERVERS = ("nginx", "caddy")
 DELAYED = {"enabled": "true"}
-
-
-@pytest.fixture
-def backend(kubectl, varnish_image):
-    """The address of a pod that answers every request, and that no rollout replaces."""
-    kubectl.create(servers.pod("backend", servers.nginx(varnish_image)))
-    kubectl.wait_ready("backend")
-    return kubectl.get("pod", "backend")["status"]["podIP"]
 
 
 def deploy(kubectl, pods):
@@ -48,22 +37,17 @@ def deploy(kubectl, pods):
     return addresses
 
 
-def restart_all(kubectl):
-    """Restart every Deployment, and return when each old pod was deleted, to the second."""
-    old = {pod["metadata"]["name"] for pod in kubectl.items("pods", "-l", "pod-template-hash")}
-    deleted = {}
+def restart_all(kubectl, kind):
+    """Restart every workload of one kind, and wait until the old pods have gone."""
 
-    def all_gone():
-        left = [pod["metadata"] for pod in kubectl.items("pods") if pod["metadata"]["name"] in old]
-        for pod in left:
-            if deadline := pod.get("deletionTimestamp"):
-                seconds = datetime.fromisoformat(deadline).timestamp()
-                deleted.setdefault(pod["name"], seconds - pod["deletionGracePeriodSeconds"])
-        return not left
+    def pods():
+        return {
+            p["metadata"]["uid"] for p in kubectl.items("pods") if "generateName" in p["metadata"]
+        }
 
-    kubectl("rollout", "restart", "deployment")
-    wait_until(all_gone, "the old pods to go", timeout=240, interval=1)
-    return deleted
+    old = pods()
+    kubectl("rollout", "restart", kind)
+    wait_until(lambda: old.isdisjoint(pods()), "the old pods to go", timeout=300, interval=1)
 
 
 def faults(samples, client):
@@ -76,14 +60,10 @@ def count(samples, client):
 
 
 def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
-    kubectl, webhook, recorder, varnish_image, backend
+    kubectl, webhook, varnish_image
 ):
     image = varnish_image
-    stop = ["sh", "-c", f"{recorder.stamp('stop')}; varnishadm stop"]
     setups = {
-        "varnish-bare": (servers.varnish(image, backend, stop), {}),
-        "varnish-delay": (servers.varnish(image, backend, stop), DELAYED),
-        "varnish-recipe": (servers.varnish(image, backend), {"profile": "varnish-announce"}),
         "nginx-bare": (servers.nginx(image), {}),
         "nginx-delay": (servers.nginx(image), DELAYED),
         "nginx-recipe": (servers.nginx(image, servers.recipe("nginx")), DELAYED),
@@ -95,15 +75,15 @@ def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
         ),
     }
     pods = [servers.pod(name, server, settings=given) for name, (server, given) in setups.items()]
-    addresses = deploy(kubectl, [recorder.attach(pod) for pod in pods])
+    addresses = deploy(kubectl, pods)
 
     samples = {name: [] for name in setups}
     with ExitStack() as loads:
         for name, address in addresses.items():
-            load = Load(f"http://{address}:{PORT}/", rate=RATE)
-            loads.enter_context(sending(load, samples[name].append))
+            requests = Load(f"http://{address}:{PORT}/", rate=RATE)
+            loads.enter_context(sending(requests, samples[name].append))
         wait_until(lambda: all(len(sent) > RATE for sent in samples.values()), "the first requests")
-        deleted = restart_all(kubectl)
+        restart_all(kubectl, "deployment")
         # The next request on a kept connection shows whether it was cut.
         gone = time.monotonic()
         wait_until(
@@ -124,54 +104,45 @@ def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
         assert [sample for sample in recipe if sample.fault] == [], server
         assert len(recipe) > RATE * DELAY and any(sample.reused for sample in recipe), server
 
-    wrapped = {pod: at for pod, at in deleted.items() if pod.startswith("varnish-delay")}
-    assert len(wrapped) == REPLICAS
-    for pod, at in wrapped.items():
-        (stopped,) = recorder.events("stop", pod)
-        assert stopped.time >= at + DELAY
 
+@pytest.mark.slow
+def test_a_self_routing_varnish_cluster_loses_no_request(kubectl, serve, varnish_image):
+    rule = varnish.RULE | {"namespaces": [kubectl.namespace]}
+    serve({"rules": [rule]})
+    setups = {
+        "bare": {},
+        "delay": {"settings": {"delay": rule["settings"]["delay"]}},
+        "recipe": {"labels": rule["matchLabels"]},
+    }
+    kinds = {"new": False, "kept": True}
+    tallies = {(name, kind): [] for name in setups for kind in kinds}
+    with ExitStack() as running:
+        addresses = {
+            name: running.enter_context(varnish.cluster(kubectl, varnish_image, name, **setup))
+            for name, setup in setups.items()
+        }
+        for (name, kind), page in itertools.product(tallies, range(4)):
+            requests = load(addresses[name], PORT, f"/page/{page}", kinds[kind], clients=1)
+            tallies[name, kind].append(running.enter_context(requests))
+        restart_all(kubectl, "statefulset")
+        for name in setups:
+            kubectl.wait_rollout(f"statefulset/{name}")
 
-def test_varnish_announces_again_after_a_controller_has_loaded_new_vcl(
-    kubectl, serve, varnish_image, backend
-):
-    config = yaml.safe_load((EXAMPLES / "config.yaml").read_text())
-    rule = config["rules"][0]
-    rule["namespaces"] = [kubectl.namespace]
-    # Shorter delays, so that the pod does not long outlive this test.
-    rule["settings"] |= dict.fromkeys(
-        ["delay", "delay.varnish-controller", "delay.metrics-exporter"], "30s"
+    totals = {
+        key: Tally(
+            [success for tally in pages for success in tally.successes],
+            [failure for tally in pages for failure in tally.failures],
+        )
+        for key, pages in tallies.items()
+    }
+    print()
+    print_table(
+        ["Setup", "Failed, new connections", "Failed, kept connections"],
+        [[name, *(str(totals[name, kind]) for kind in kinds)] for name in setups],
     )
-    serve(config)
-    pod = yaml.safe_load((EXAMPLES / "recipes/varnish-operator.yaml").read_text())
-    name = pod["metadata"]["name"]
-    del pod["metadata"]["namespace"]
-    pod["spec"] |= servers.pod(
-        name,
-        servers.varnish(varnish_image, backend) | {"name": "varnish"},
-        *(manifests.container(helper["name"]) for helper in pod["spec"]["containers"][1:]),
-    )["spec"]
-    kubectl.create(pod)
-    kubectl.wait_ready(name)
-    address = kubectl.get("pod", name)["status"]["podIP"]
-    seen = []
-
-    def answers(*expected):
-        with closing(http.client.HTTPConnection(address, PORT, timeout=5)) as client:
-            client.request("GET", "/")
-            response = client.getresponse()
-        seen.append((response.status, *map(response.getheader, ("X-VCL", "Connection"))))
-        return seen[-1] == expected
-
-    assert answers(200, "1", "keep-alive")
-    kubectl("delete", "pod", name, "--wait=false")
-    wait_until(lambda: answers(200, "1", "close"), "the announcement", interval=0.05)
-    assert {status for status, _, _ in seen} == {200}
-
-    # What IBM's controller does whenever a backend comes or goes.
-    reload = (
-        "cat >/tmp/config && varnishadm -t 60 vcl.load v-2 /tmp/config && "
-        "varnishadm vcl.use v-2 && varnishadm vcl.discard boot"
-    )
-    vcl = servers.VCL.format(backend=backend, version=2)
-    kubectl("exec", "-i", name, "-c", "varnish", "--", "sh", "-c", reload, stdin=vcl)
-    wait_until(lambda: answers(200, "2", "close"), "the second announcement")
+    for kind in kinds:
+        assert totals["recipe", kind].failures == []
+        assert len(totals["recipe", kind].successes) > 500
+        assert totals["bare", kind].failures
+        # The Service had let go of the pod in time. These come from its peers.
+        assert "HTTP 503" in totals["delay", kind].failures

@@ -7,32 +7,12 @@ from tests.e2e.harness import manifests, places
 PORT = 8080
 _PREFIX = str(places.SERVERS_PREFIX)
 
-# Two traps for an announcement: the `return` skips any vcl_deliver that comes after it, and a
-# fresh copy of this VCL has a sick backend until two probes have passed.
-VCL = """vcl 4.0;
-backend default {{
-    .host = "{backend}";
-    .port = "8080";
-    .probe = {{ .initial = 0; .interval = 1s; .timeout = 5s; .window = 8; .threshold = 2; }}
-}}
-sub vcl_recv {{ return (pass); }}
-sub vcl_deliver {{
-    set resp.http.X-VCL = "{version}";
-    return (deliver);
-}}
-"""
-
 
 def recipe(language):
     """The one block in this language in docs/servers.md, so that the tests run what it says."""
     page = (places.PROJECT / "docs/servers.md").read_text()
     (block,) = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     return block
-
-
-def varnish(image, backend, hook=None):
-    command = f"varnishd -F -a :{PORT} -f /tmp/config -p thread_pool_min=10"
-    return _server(image, VCL.format(backend=backend, version=1), f"exec {command}", hook)
 
 
 def nginx(image, lines=""):
@@ -59,10 +39,9 @@ def pod(name, *containers, **fields):
     return manifests.busybox_pod(name, *containers, volumes=volumes, **fields)
 
 
-def _server(image, config, start, hook=None):
+def _server(image, config, start):
     return manifests.container(
         "server",
-        hook,
         image=image,
         command=["sh", "-c", f'printf "%s\\n" "$0" >/tmp/config; {start}', config],
         ports=[{"containerPort": PORT}],

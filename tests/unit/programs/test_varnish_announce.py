@@ -113,6 +113,7 @@ def serving(address):
     class Origin(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
+            self.send_header("Content-Length", "0")
             self.end_headers()
 
     with ThreadingHTTPServer((address, 0), Origin) as origin:
@@ -131,7 +132,8 @@ def peers(fields, *hosts):
 
 
 NAMED = 'probe beat { .url = "/heartbeat"; }' + peers(".probe = beat;")
-BY_REQUEST = '.request = "HEAD /up?a=\\\\ HTTP/1.1" "host:  shard" {"User-Agent: "peer" $(id)"};'
+BY_REQUEST = r""".request = "HEAD /up?a=\\ HTTP/1.1" "host:  shard" "Connection: close"
+    {"User-Agent: "peer" $(id)"};"""
 NOISE = f"""
 # probe beat {{ .url = "/old"; }}
 /* backend old {{
@@ -144,7 +146,7 @@ DECLARATIONS = {
     "named": (NAMED, HEARTBEAT),
     "by request, inline": (
         peers(f".probe = {{ {BY_REQUEST} }}"),
-        'HEAD /up?a=\\\\ HTTP/1.1\nHost: shard\nUser-Agent: "peer" $(id)',
+        'HEAD /up?a=\\\\ HTTP/1.1\nHost: shard\nUser-Agent: "peer" $(id)\nConnection: close',
     ),
     "the default probe, with a host header": (
         "probe default { .interval = 5s; }" + peers('.host_header = "shard";'),
@@ -241,11 +243,13 @@ def test_it_switches_only_when_the_new_probes_have_passed(varnish):
 def test_the_flag_file_lines_of_the_docs_do_the_same(varnish):
     (lines,) = re.findall(r"^```vcl\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
     flag = varnish.folder / "flag"
-    varnish.load(lines.replace("/tmp/lameduck", str(flag)) + ANSWERS + NAMED)
-    assert (varnish.ask(HEARTBEAT, PEER).status, varnish.ask().will_close) == (200, False)
-    flag.touch()
-    assert (varnish.ask(HEARTBEAT, PEER).status, varnish.ask().will_close) == (503, True)
-    assert varnish.ask().status == 200
+    with serving(ORIGIN) as port:
+        origin = f'backend origin {{ .host = "$ORIGIN"; .port = "{port}"; }}'
+        varnish.load("import std;" + lines.replace("/tmp/lameduck", str(flag)) + origin)
+        assert (varnish.ask(HEARTBEAT, PEER).status, varnish.ask().will_close) == (200, False)
+        flag.touch()
+        assert (varnish.ask(HEARTBEAT, PEER).status, varnish.ask().will_close) == (503, True)
+        assert (varnish.ask(HEARTBEAT, OWN).status, varnish.ask().status) == (200, 200)
 
 
 def test_clients_are_told_even_if_the_probes_cannot_be_matched(varnish):
