@@ -2,9 +2,7 @@
 
 from webhook.planner.assessment import Assessment, PodState, assess
 from webhook.planner.budget import pod_need
-from webhook.planner.causes import Cause, Stopping, ways_of_stopping
 from webhook.planner.findings import Finding, FindingId, Severity, printable
-from webhook.planner.incoming import inspect
 from webhook.planner.names import (
     ACCEPT_ANNOTATION,
     ENABLED_LABEL,
@@ -13,11 +11,12 @@ from webhook.planner.names import (
     STATUS_ANNOTATION,
 )
 from webhook.planner.planning import plan
+from webhook.planner.read import inspect
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown, SkipReason
 from webhook.planner.settings.declarations import GracePolicy, Order, Settings
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.status import Action
-from webhook.planner.timeline import Stop, shortfall, stops
+from webhook.planner.timeline import Cause, Stop, Stopping, shortfall, stops, ways_of_stopping
 from webhook.planner.timing import Timing
 from webhook.pod import InvalidPodError, Pod, read_pod
 

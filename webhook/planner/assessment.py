@@ -10,9 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.planner.checks import Subject, run_checks
+from webhook.planner.earlier import recall
 from webhook.planner.findings import Finding, FindingId
-from webhook.planner.incoming import IncomingPod
-from webhook.planner.planning import plan
+from webhook.planner.planning import not_enabled, plan_seen
+from webhook.planner.read import read
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
@@ -96,24 +97,22 @@ def assess(
 ) -> Assessment:
     """Raises InvalidPodError."""
     settings = PodSettings(pod, config, namespace)
-    incoming = IncomingPod(pod, settings)
-    current = incoming.shutdown()
-    findings = [] if settings.opted_out else list(settings.findings)
-    findings += run_checks(Subject(incoming, current, pod.grace))
+    seen = read(pod, settings)
+    earlier = recall(seen)
+    standing = Subject.standing(seen, earlier)
+    current = standing.shutdown
+    findings = (*(() if settings.opted_out else seen.faults), *run_checks(standing))
 
-    labelled = Namespace(namespace.name, enabled=True)
-    unlabelled = namespace.enabled is None
-    planned = plan(pod, config, labelled if assume_enabled and unlabelled else namespace)
-    could_opt_in = (
-        planned.outcome is Outcome.NOT_ENABLED
-        and unlabelled
-        and PodSettings(pod, config, labelled).enabled
-    )
+    could_opt_in = settings.could_opt_in and not assume_enabled
+    if settings.enabled or (settings.could_opt_in and assume_enabled):
+        planned = plan_seen(replace(seen, enabled=True), earlier, config)
+    else:
+        planned = not_enabled(pod, settings)
     lowered = next((d for d in map(_lowered_delay, planned.containers) if d is not None), None)
     state = _state(current, planned, lowered, opted_in=settings.enabled)
-    left_with = incoming.status.grace.after if incoming.status and incoming.grace.lowered else None
+    left_with = earlier.status.grace.after if earlier.status and earlier.grace.lowered else None
     return Assessment(
-        current, tuple(findings), planned, state, lowered, left_with, settings.enabled, could_opt_in
+        current, findings, planned, state, lowered, left_with, settings.enabled, could_opt_in
     )
 
 

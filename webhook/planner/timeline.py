@@ -1,11 +1,19 @@
-"""What the kubelet does with a pod, given the time that it grants."""
+"""The ways in which a pod gets stopped, and what the kubelet does in the time that each grants."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.planner.result import ContainerShutdown, Shutdown
+from webhook.pod import Pod
 
 # However late the stop signal comes, the kubelet leaves this long before it kills.
 _LEAST_AFTER_SIGNAL = 2
+# From Kubernetes 1.31. On 1.30 the kubelet still grants the whole grace period.
+_FORCED_SECONDS = 1
 # Kinds of loss, the worst first.
 _HOOK, _DELAY, _REST, _RESERVE, _NOTHING = range(5)
 
@@ -71,3 +79,37 @@ def _stop(container: ContainerShutdown, granted: int, others_gone: int) -> Stop:
 
 def _exit(container: ContainerShutdown, stop: Stop) -> int:
     return min(stop.signal + container.timing.reserve, stop.kill)
+
+
+class Cause(StrEnum):
+    DELETE = "delete"
+    FORCE_DELETE = "force-delete"
+    PROBE_FAILURE = "probe-failure"
+    NODE_SHUTDOWN = "node-shutdown"
+
+
+class Stopping(NamedTuple):
+    cause: Cause
+    granted: int
+    stops: tuple[tuple[ContainerShutdown, Stop], ...]
+    lost: str | None
+
+
+def ways_of_stopping(pod: Pod, shutdown: Shutdown) -> Iterator[Stopping]:
+    """A probe failure needs a probe, and a node shutdown the setting node-budget."""
+    yield _stopping(Cause.DELETE, shutdown, shutdown.grace)
+    yield _stopping(Cause.FORCE_DELETE, shutdown, _FORCED_SECONDS)
+    for slot, container in zip(pod.slots(), shutdown.containers, strict=True):
+        probes = filter(None, (slot.container.liveness_probe, slot.container.startup_probe))
+        if grants := [p.termination_grace_period_seconds or shutdown.grace for p in probes]:
+            # Only this container is stopped, so a sidecar waits for no other.
+            alone = (replace(container, sidecar=False),)
+            restart = replace(shutdown, containers=alone, need=container.timing.need)
+            yield _stopping(Cause.PROBE_FAILURE, restart, min(grants))
+    if (budget := shutdown.node_budget) is not None:
+        yield _stopping(Cause.NODE_SHUTDOWN, shutdown, min(budget, shutdown.grace))
+
+
+def _stopping(cause: Cause, shutdown: Shutdown, granted: int) -> Stopping:
+    times = tuple(zip(shutdown.containers, stops(shutdown, granted), strict=True))
+    return Stopping(cause, max(granted, 1), times, shortfall(shutdown, granted))

@@ -3,7 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from webhook.planner.settings.declarations import Order
+from webhook.planner.settings.declarations import Order, Settings
+from webhook.planner.settings.values import MAX
+from webhook.shell import Reading
 
 
 class Timing(Struct, frozen=True, gc=False):
@@ -90,3 +92,27 @@ class Timing(Struct, frozen=True, gc=False):
         if self.order is Order.HOOK_FIRST:
             return replace(self, pause=spare if spare > self.lead else 0)
         return replace(self, pause=max(0, spare - self.hook))
+
+
+def whole_seconds(milliseconds: int) -> int:
+    return -(-milliseconds // 1000)
+
+
+def bare_timing(reading: Reading, settings: Settings) -> Timing:
+    """The timing with nothing of ours added."""
+    lead, fraction = divmod(reading.lead, 1000)
+    if settings.delay == MAX or lead >= settings.delay:
+        fraction = 0
+    # A pause is rounded up to whole seconds, which already pays for the lead's fraction.
+    paid = fraction if reading.longest == reading.sleeps else 0
+    hook = whole_seconds(reading.longest - paid)
+    sleeps = reading.sleeps // 1000
+    order = settings.order
+    if reading.only_sleeps:
+        lead = sleeps = hook
+        if not (hook and settings.wait_for_connections):
+            order = Order.DELAY_FIRST  # the same thing here, and a native sleep can do it
+    known = reading.known
+    if settings.hook_time is not None and not reading.only_sleeps:
+        hook, known = max(whole_seconds(reading.sleeps - fraction), settings.hook_time), True
+    return Timing(order, 0, 0, hook, known, sleeps, lead, settings.reserve)

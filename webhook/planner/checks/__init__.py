@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from webhook.planner.checks import broken, cut_short, grace, hooks, order, programs
+from webhook.planner.checks import broken, grace, hooks, order
 from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import Finding
 
@@ -14,18 +14,18 @@ CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     grace.mesh_hook_overruns,
     hooks.hook_broken,
     broken.hook_cannot_work,
-    programs.missing_shell,
+    hooks.missing_shell,
     hooks.hook_not_wrapped,
     grace.delay_shortened,
-    cut_short.probe_grace,
+    grace.probe_grace,
     hooks.no_ports,
     order.stops_early,
     order.istio_override,
     order.drains_itself,
     order.holds_job,
-    cut_short.node_budget,
+    grace.node_budget,
     hooks.hook_time_unknown,
-    programs.hook_announces,
+    hooks.hook_announces,
     grace.grace_extended,
     hooks.toolbox_added,
     hooks.toolbox_missing,

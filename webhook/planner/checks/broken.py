@@ -32,17 +32,17 @@ _SECONDS = re.compile(r"[+.\d][\w.+-]*+|inf(?:inity)?|--?\w*+", re.IGNORECASE)
 
 def hook_cannot_work(subject: Subject) -> Iterator[Finding]:
     in_argv = []
-    for draft in subject.incoming.containers:
-        hook, container = draft.unwrapped.hook, draft.slot.container
-        replaced = subject.planned and draft.wrapper and draft.settings.command
+    for row in subject.rows:
+        hook, container = row.seen.unwrapped.hook, row.seen.slot.container
+        replaced = row.hook_is_replaced
         if hook is None or replaced:
             continue
         if fault := _unknown_port(hook, container):
-            yield FindingId.HOOK_BROKEN.finding(fault, draft.name)
+            yield FindingId.HOOK_BROKEN.finding(fault, row.name)
         elif hook.argv and (fault := _fault_in(hook.argv, container)):
-            in_argv.append(FindingId.HOOK_BROKEN.finding(fault, draft.name))
+            in_argv.append(FindingId.HOOK_BROKEN.finding(fault, row.name))
     # On Windows the argv becomes one command line.
-    if in_argv and node_system(subject.incoming.pod) is not NodeSystem.WINDOWS:
+    if in_argv and node_system(subject.seen.pod) is not NodeSystem.WINDOWS:
         yield from in_argv
 
 

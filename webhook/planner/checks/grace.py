@@ -1,11 +1,14 @@
-"""Checks on whether the shutdown fits the grace period."""
+"""Checks on whether the shutdown fits the grace period, and the stops that grant less."""
 
 from collections.abc import Iterator
 
 from webhook.planner.checks.subject import Subject
-from webhook.planner.findings import Finding, FindingId, Severity
+from webhook.planner.findings import GRACE_FIELD, Finding, FindingId, Severity
+from webhook.planner.names import PREFIX
 from webhook.planner.settings.declarations import KNOWN_PROGRAM, GracePolicy, Order, Settings
 from webhook.planner.settings.values import MAX
+from webhook.planner.status import Action
+from webhook.planner.timeline import loss, shortfall
 from webhook.planner.timing import Timing
 
 _CURES = {
@@ -20,10 +23,9 @@ ZERO_GRACE = FindingId.ZERO_GRACE.finding(
 
 
 def zero_grace(subject: Subject) -> Iterator[Finding]:
-    incoming = subject.incoming
     if subject.shutdown.grace:
         return
-    if incoming.settings.enabled or any(draft.hook for draft in incoming.containers):
+    if subject.seen.enabled or any(row.hook for row in subject.rows):
         yield ZERO_GRACE
 
 
@@ -68,18 +70,19 @@ def delay_shortened(subject: Subject) -> Iterator[Finding]:
     if subject.policy is None:
         return
     grace = subject.shutdown.grace
-    for container, draft in subject.containers():
+    for row in subject.rows:
+        container = row.shutdown
         timing = container.timing
-        if draft.delay == MAX and not timing.delay:
+        if row.asked_delay == MAX and not timing.delay:
             yield FindingId.DELAY_SHORTENED.finding(
                 f"delay max is 0s, since {_sum(timing)} fill the grace period of {grace}s; "
                 "set hook-time to what the hook really takes",
                 container.name,
             )
-        if draft.delay != MAX and timing.delay < draft.delay:
-            change = f"the delay is {timing.delay}s instead of {draft.delay}s"
-        elif timing.wait < draft.wait:
-            change = f"the wait is {timing.wait}s instead of {draft.wait}s"
+        if row.asked_delay != MAX and timing.delay < row.asked_delay:
+            change = f"the delay is {timing.delay}s instead of {row.asked_delay}s"
+        elif timing.wait < row.asked_wait:
+            change = f"the wait is {timing.wait}s instead of {row.asked_wait}s"
         else:
             continue
         message = f"{change}, to fit the grace period of {grace}s; {_cure(subject, subject.policy)}"
@@ -93,12 +96,12 @@ def grace_extended(subject: Subject) -> Iterator[Finding]:
 
 
 def _cure(subject: Subject, policy: GracePolicy) -> str:
-    incoming, grace = subject.incoming, subject.shutdown.grace
-    if incoming.lowered_to is not None:
+    earlier, grace = subject.earlier, subject.shutdown.grace
+    if earlier.lowered_to is not None:
         return "it was lowered after lameduck set it, so shorten the delay or the hook"
     if (
         policy is GracePolicy.EXTEND
-        and (limit := incoming.grace.limit) is not None
+        and (limit := earlier.grace.limit) is not None
         and grace >= limit
     ):
         return "shorten the hook, set hook-time, or raise max-grace"
@@ -114,3 +117,34 @@ def _sum(timing: Timing) -> str:
         "reserve": timing.reserve,
     }
     return " + ".join(f"{seconds}s {name}" for name, seconds in terms.items() if seconds) or "0s"
+
+
+def probe_grace(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        container = row.shutdown
+        if not container.selected or (container.action is Action.KEPT and not container.program):
+            continue
+        spec, need = row.seen.slot.container, container.timing.need
+        for kind, probe in (("liveness", spec.liveness_probe), ("startup", spec.startup_probe)):
+            granted = probe.termination_grace_period_seconds if probe else None
+            if granted and granted < need:
+                yield FindingId.PROBE_GRACE.finding(
+                    f"a failed {kind} probe grants {granted}s of the {need}s needed, "
+                    f"so {loss(container, granted)[1]}; raise its terminationGracePeriodSeconds",
+                    container.name,
+                    field=f"{kind}Probe.{GRACE_FIELD}",
+                )
+
+
+def node_budget(subject: Subject) -> Iterator[Finding]:
+    shutdown = subject.shutdown
+    granted = shutdown.node_budget
+    if granted is not None and (lost := shortfall(shutdown, granted)):
+        annotation = f"{PREFIX}node-budget"
+        if annotation not in subject.seen.pod.annotations:
+            annotation = f"{PREFIX}profile"
+        yield FindingId.NODE_BUDGET.finding(
+            f"a node shutdown grants {granted}s of the {shutdown.need}s needed, so {lost}; "
+            "shorten the delay, or run the pod on other nodes",
+            field=annotation,
+        )

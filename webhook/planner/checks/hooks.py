@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 from webhook.planner.checks.subject import Subject
+from webhook.planner.choose import Blocked, Plain
 from webhook.planner.findings import Finding, FindingId, Severity
 from webhook.planner.hooks import toolbox
 from webhook.planner.hooks.toolbox import StandingToolbox
+from webhook.planner.settings.declarations import Order
+from webhook.planner.status import Action
+from webhook.shell.commands import READABLE_SHELLS, program_name
 
 _INIT_CONTAINER_ADDED = (
     f"the init container {toolbox.NAME} brings a shell; kubectl drain needs --delete-emptydir-data"
@@ -21,25 +25,25 @@ _IMAGE_VOLUME_DROPPED = (
 
 
 def hook_broken(subject: Subject) -> Iterator[Finding]:
-    for draft in subject.incoming.containers:
-        hook = draft.unwrapped.hook
-        if draft.selected and hook and hook.tcp_socket is not None:
+    for row in subject.rows:
+        hook = row.seen.unwrapped.hook
+        if row.selected and hook and hook.tcp_socket is not None:
             message = "the kubelet always fails a tcpSocket hook; remove it"
-            yield FindingId.HOOK_BROKEN.finding(message, draft.name)
+            yield FindingId.HOOK_BROKEN.finding(message, row.name)
 
 
 def hook_not_wrapped(subject: Subject) -> Iterator[Finding]:
-    for draft in subject.incoming.containers:
-        if draft.obstacle:
-            yield FindingId.HOOK_NOT_WRAPPED.finding(draft.obstacle, draft.name)
+    for row in subject.rows:
+        if isinstance(row.choice, Blocked | Plain) and row.choice.reason:
+            yield FindingId.HOOK_NOT_WRAPPED.finding(row.choice.reason, row.name)
 
 
 def no_ports(subject: Subject) -> Iterator[Finding]:
     """A wait that is set for the whole pod need only suit one of its containers."""
     waiting = [
-        draft.slot.container
-        for draft in subject.incoming.containers
-        if draft.selected and draft.settings.wait_for_connections
+        row.seen.slot.container
+        for row in subject.rows
+        if row.selected and row.seen.settings.wait_for_connections
     ]
     if subject.planned and waiting and not any(container.tcp_ports for container in waiting):
         message = "wait-for-connections has no TCP port to watch; declare one under ports"
@@ -66,11 +70,11 @@ def hook_time_unknown(subject: Subject) -> Iterator[Finding]:
 def toolbox_added(subject: Subject) -> Iterator[Finding]:
     if not subject.planned:
         return
-    programs = {toolbox.program_of(draft.hook) for draft in subject.incoming.containers}
+    programs = {toolbox.program_of(row.hook) for row in subject.rows}
     if toolbox.MOUNTED_BUSYBOX not in programs:
         if toolbox.BUSYBOX in programs:
             yield FindingId.TOOLBOX_ADDED.finding(_INIT_CONTAINER_ADDED)
-    elif StandingToolbox(subject.incoming.pod).image_volume_was_dropped:
+    elif StandingToolbox(subject.seen.pod).image_volume_was_dropped:
         message = f"the image volume was dropped, so {_INIT_CONTAINER_ADDED}"
         yield FindingId.TOOLBOX_ADDED.finding(message)
     else:
@@ -82,13 +86,13 @@ def toolbox_missing(subject: Subject) -> Iterator[Finding]:
     if subject.planned:
         return
     users = [
-        draft.slot.container
-        for draft in subject.incoming.containers
-        if draft.unwrapped.wrapper and draft.unwrapped.wrapper.shell in toolbox.SHELLS
+        row.seen.slot.container
+        for row in subject.rows
+        if row.seen.unwrapped.wrapper and row.seen.unwrapped.wrapper.shell in toolbox.SHELLS
     ]
     if not users:
         return
-    standing = StandingToolbox(subject.incoming.pod)
+    standing = StandingToolbox(subject.seen.pod)
     for container in users:
         if standing.image_volume_was_dropped and not standing.init:
             yield FindingId.NOT_APPLIED.finding(_IMAGE_VOLUME_DROPPED, container.name)
@@ -98,3 +102,36 @@ def toolbox_missing(subject: Subject) -> Iterator[Finding]:
                 "look for a later webhook that removes it",
                 container.name,
             )
+
+
+def missing_shell(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        container = row.shutdown
+        hook = row.seen.unwrapped.hook
+        replaced = row.hook_is_replaced
+        if row.seen.facts.shell is not False or hook is None or not hook.argv or replaced:
+            continue
+        program = program_name(hook.argv[0])
+        if program not in READABLE_SHELLS and program != "sleep":
+            continue
+        fault = f"its hook starts {program}, which this image does not have"
+        if subject.planned and container.action is Action.SLEEP:
+            message = f"{fault}; a native sleep takes its place"
+            yield FindingId.HOOK_BROKEN.finding(message, row.name, severity=Severity.INFO)
+        else:
+            cure = "use a native sleep, or a program that the image has"
+            yield FindingId.HOOK_BROKEN.finding(f"{fault}, so it fails at once; {cure}", row.name)
+
+
+def hook_announces(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        container = row.shutdown
+        timing = container.timing
+        held_back = timing.order is Order.DELAY_FIRST and timing.pause
+        chosen = "order" in row.seen.settings.sources
+        if row.seen.facts.announces and held_back and not chosen:
+            message = (
+                "its hook only announces or hands over, and the delay holds it back for "
+                f"{timing.pause}s; set lameduck.io/order: hook-first to start it at once"
+            )
+            yield FindingId.HOOK_ANNOUNCES.finding(message, row.name)

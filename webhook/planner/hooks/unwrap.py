@@ -1,14 +1,11 @@
-"""A container's hook as its author wrote it, with any work of ours taken off, and its timing."""
+"""A container's hook as its author wrote it, with any work of ours taken off."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from webhook.planner.hooks import http
 from webhook.planner.hooks.wrapper import Wrapper, parse
-from webhook.planner.settings.declarations import Order, Settings
-from webhook.planner.settings.values import MAX, Command
+from webhook.planner.settings.values import Command
 from webhook.planner.status import Action, Record
-from webhook.planner.timing import Timing
 from webhook.pod import Container, Exec, Handler, Sleep
 from webhook.shell import CostBudget, Reading, read_argv
 
@@ -55,34 +52,3 @@ def read_hook(hook: Handler | Command | None, container: Container, budget: Cost
             return Reading(known=False, program="httpGet")
         hook = hook.argv  # none for a tcpSocket, which fails at once
     return read_argv(hook, container.literal_env(), budget) if hook else _NOTHING
-
-
-def whole_seconds(milliseconds: int) -> int:
-    return -(-milliseconds // 1000)
-
-
-def bare_timing(reading: Reading, settings: Settings) -> Timing:
-    """The timing with nothing of ours added."""
-    lead, fraction = divmod(reading.lead, 1000)
-    if settings.delay == MAX or lead >= settings.delay:
-        fraction = 0
-    # A pause is rounded up to whole seconds, which already pays for the lead's fraction.
-    paid = fraction if reading.longest == reading.sleeps else 0
-    hook = whole_seconds(reading.longest - paid)
-    sleeps = reading.sleeps // 1000
-    order = settings.order
-    if reading.only_sleeps:
-        lead = sleeps = hook
-        if not (hook and settings.wait_for_connections):
-            order = Order.DELAY_FIRST  # the same thing here, and a native sleep can do it
-    known = reading.known
-    if settings.hook_time is not None and not reading.only_sleeps:
-        hook, known = max(whole_seconds(reading.sleeps - fraction), settings.hook_time), True
-    return Timing(order, 0, 0, hook, known, sleeps, lead, settings.reserve)
-
-
-def standing_timing(bare: Timing, unwrapped: Unwrapped) -> Timing:
-    """The timing of the hook as it stands in the pod."""
-    if wrapper := unwrapped.wrapper:
-        return replace(bare, order=wrapper.order, pause=wrapper.pause, wait=wrapper.wait)
-    return replace(bare, order=Order.DELAY_FIRST, pause=unwrapped.extra_sleep)

@@ -29,7 +29,7 @@ class PodSettings:
     """Everything that was chosen for one pod, and what is wrong with its annotations."""
 
     def __init__(self, pod: Pod, config: Config, namespace: Namespace) -> None:
-        self.findings: list[Finding] = []
+        self.findings: list[Finding] = []  # about its annotations
         self.annotated = False
         self._pod, self._config = pod, config
         self._annotations = self._read_annotations()
@@ -42,21 +42,35 @@ class PodSettings:
         by_rule = rule.settings.bare.get("enabled") if rule else None
         from_outside = bool(namespace.enabled if by_rule is None else by_rule)
         self.enabled = not self.opted_out and (self.annotated or from_outside)
-
-    @property
-    def valid(self) -> bool:
-        return all(finding.id is not FindingId.INVALID_SETTING for finding in self.findings)
+        # Whether the namespace's label is all that it lacks.
+        self.could_opt_in = not (self.enabled or self.opted_out) and by_rule is None
 
     def for_containers(self, names: list[str], main: str) -> list[Settings]:
-        """Each container's settings. Adds findings for names that are not in the pod."""
+        """Each container's settings."""
         settings = [self._resolve(name, name == main) for name in names]
         if any(layer.by_container for layer in self._layers):
             # A profile for one container does not speak for the whole pod.
             pod = self._resolve(None, main=False)
             whole = {FIELDS[key]: pod.value_of(key) for key in _WHOLE_POD_KEYS}
             settings = [replace(own, **whole) for own in settings]
-        self._check_names(names, settings[0])
         return settings
+
+    def faults_for(self, names: list[str], pod: Settings) -> tuple[Finding, ...]:
+        """The findings, with those about names that are not among the pod's containers."""
+        if not self._annotations.by_container and pod.containers is None:
+            return tuple(self.findings)
+        faults, present = list(self.findings), set(names)
+        listed = printable(", ".join(names[:20]), 100)
+        for container, settings in self._annotations.by_container.items():
+            if container not in present and len(faults) < _MAX_FINDINGS:
+                name = f"{next(iter(settings))}.{container}"
+                faults.append(_fault(FindingId.UNKNOWN_SETTING, name, f"names none of: {listed}"))
+        # A list in the config serves many pods, so it may name containers that this one lacks.
+        enough = all if pod.sources.get("containers") == _ANNOTATION else any
+        if pod.containers and not enough(name in present for name in pod.containers):
+            problem = f"is {quoted(','.join(pod.containers))}; it must be names from: {listed}"
+            faults.append(_fault(FindingId.INVALID_SETTING, "containers", problem))
+        return tuple(faults)
 
     def _read_annotations(self) -> Layer:
         layer = Layer(_ANNOTATION)
@@ -76,34 +90,14 @@ class PodSettings:
                     )
                 layer.add(name, text or "", self._config.profiles)
             except UnknownSettingError as error:
-                self._report(FindingId.UNKNOWN_SETTING, name, str(error))
+                self.findings.append(_fault(FindingId.UNKNOWN_SETTING, name, str(error)))
             except InvalidSettingError as error:
-                self._report(FindingId.INVALID_SETTING, name, str(error))
+                self.findings.append(_fault(FindingId.INVALID_SETTING, name, str(error)))
         return layer
 
     def _adds_nothing(self, name: str, key: str) -> bool:
-        return key not in SETTINGS or (name != "enabled" and not self.valid)
-
-    def _check_names(self, names: list[str], pod: Settings) -> None:
-        if not self._annotations.by_container and pod.containers is None:
-            return
-        present = set(names)
-        listed = printable(", ".join(names[:20]), 100)
-        for container, settings in self._annotations.by_container.items():
-            if container not in present and len(self.findings) < _MAX_FINDINGS:
-                name = f"{next(iter(settings))}.{container}"
-                self._report(FindingId.UNKNOWN_SETTING, name, f"names none of: {listed}")
-        if pod.containers is None:
-            return
-        # A list in the config serves many pods, so it may name containers that this one lacks.
-        enough = all if pod.sources.get("containers") == _ANNOTATION else any
-        if not enough(name in present for name in pod.containers):
-            problem = f"is {quoted(','.join(pod.containers))}; it must be names from: {listed}"
-            self._report(FindingId.INVALID_SETTING, "containers", problem)
-
-    def _report(self, kind: FindingId, name: str, problem: str) -> None:
-        message = f"{PREFIX}{printable(name, 63)} {problem}"
-        self.findings.append(kind.finding(message, field=PREFIX + name))
+        invalid = (finding.id is FindingId.INVALID_SETTING for finding in self.findings)
+        return key not in SETTINGS or (name != "enabled" and any(invalid))
 
     def _resolve(self, container: str | None, main: bool) -> Settings:
         found: dict[str, Any] = {}
@@ -144,3 +138,7 @@ class PodSettings:
                 if key not in merged or SETTINGS[key].wins(value, merged[key][0]):
                     merged[key] = value, profile
         return merged
+
+
+def _fault(kind: FindingId, name: str, problem: str) -> Finding:
+    return kind.finding(f"{PREFIX}{printable(name, 63)} {problem}", field=PREFIX + name)

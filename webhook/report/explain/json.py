@@ -8,8 +8,7 @@ import msgspec
 
 from webhook.audit.offline import Explanation
 from webhook.manifests.objects import Inventory
-from webhook.planner import read_pod
-from webhook.planner.causes import ways_of_stopping
+from webhook.planner import read_pod, ways_of_stopping
 from webhook.report.explain.settings import settings_in_force
 from webhook.report.findings import finding_json, workload_json, write_json
 

@@ -4,8 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from webhook.audit.offline import Explanation
 from webhook.manifests.objects import WorkloadManifest
-from webhook.planner import Action, Assessment, ContainerShutdown, Finding, Order, Outcome, Severity
-from webhook.planner.causes import ways_of_stopping
+from webhook.planner import (
+    Action,
+    Assessment,
+    ContainerShutdown,
+    Finding,
+    Order,
+    Outcome,
+    Severity,
+    ways_of_stopping,
+)
 from webhook.report.explain.bars import Bar, legend
 from webhook.report.explain.phases import phases_of
 from webhook.report.explain.settings import DEFAULT, SettingInForce, settings_in_force

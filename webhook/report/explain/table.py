@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from webhook.planner import ContainerShutdown, Stop, printable
-from webhook.planner.causes import Cause, Stopping
+from webhook.planner import Cause, ContainerShutdown, Stop, Stopping, printable
 from webhook.report.terminal import Line, Span, Style, Terminal
 
 _TITLES = {

@@ -1,0 +1,226 @@
+"""A pod as it arrives: each container's settings, its author's hook, and how it would stop."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.planner.budget import pod_need
+from webhook.planner.findings import Finding, FindingId
+from webhook.planner.hooks import toolbox
+from webhook.planner.hooks.unwrap import Unwrapped, read_hook, unwrap
+from webhook.planner.names import MANAGED_LABEL
+from webhook.planner.result import UNNAMED, ContainerShutdown, Shutdown, SkipReason
+from webhook.planner.serving import shows_serving
+from webhook.planner.settings.declarations import KNOWN_PROGRAM, Order, Settings
+from webhook.planner.settings.policy import Config, Namespace
+from webhook.planner.settings.resolve import PodSettings
+from webhook.planner.settings.values import MAX
+from webhook.planner.status import Action, Status, read_status
+from webhook.planner.timing import Timing, bare_timing
+from webhook.pod import Container, Exec, Handler, Pod, Slot
+from webhook.programs import Facts, facts_of
+from webhook.shell import CostBudget, Reading, shell_of
+from webhook.shell.commands import program_name
+
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+# An exec sleep ends when its app exits, and a native one does not. One that exceeds the delay
+# by more than this is a worker's "wait until I am done".
+_LONG_SLEEP = 60
+
+
+class SeenContainer(Struct, frozen=True, gc=False):
+    slot: Slot
+    settings: Settings
+    facts: Facts
+    unwrapped: Unwrapped
+    reading: Reading  # of its author's hook
+    bare: Timing  # with nothing of ours added
+    standing: Timing  # of the hook that it came with
+    selected: bool
+
+    @property
+    def name(self) -> str:
+        return self.slot.container.name
+
+    @property
+    def named(self) -> bool:
+        return _is_named(self.name, self.settings)
+
+    @property
+    def native_sleep(self) -> int:
+        """The seconds of the native sleep that it came with, if any."""
+        hook = self.slot.container.pre_stop
+        return hook.sleep.seconds if hook and hook.sleep else 0
+
+    @property
+    def lacks_its_shell(self) -> bool:
+        return _lacks_its_shell(self.unwrapped.hook, self.facts)
+
+    @property
+    def waits_for_its_app(self) -> bool:
+        hook, delay = self.unwrapped.hook, self.settings.delay
+        if not (hook and hook.exec and self.reading.only_sleeps) or self.facts.shell is False:
+            return False
+        if delay == MAX or self.settings.command:
+            return False
+        return self.reading.sleeps > (delay + _LONG_SLEEP) * 1000
+
+    def standing_shutdown(self) -> ContainerShutdown:
+        hook = self.slot.container.pre_stop
+        action = Action.SLEEP if hook and hook.sleep else Action.KEPT
+        return ContainerShutdown(
+            self.name,
+            self.slot.sidecar,
+            self.selected,
+            Action.WRAPPED if self.unwrapped.wrapper else action,
+            program_label(self.reading),
+            self.settings,
+            self.standing,
+            self.facts,
+        )
+
+
+class SeenPod(Struct, frozen=True, gc=False):
+    pod: Pod
+    containers: tuple[SeenContainer, ...]
+    main_index: int
+    enabled: bool
+    annotated: bool  # it has a setting of its own
+    faults: tuple[Finding, ...]  # in its settings
+    status: Status | None  # as it claims, which earlier.py checks
+    cost: CostBudget  # what is left for reading the `command` settings
+
+    @property
+    def main(self) -> SeenContainer:
+        return self.containers[self.main_index]
+
+    @property
+    def valid(self) -> bool:
+        return all(fault.id is not FindingId.INVALID_SETTING for fault in self.faults)
+
+    @property
+    def drains_itself(self) -> bool:
+        return any(each.facts.drains_itself for each in self.containers)
+
+    def skip_reason(self) -> SkipReason | None:
+        """Why a pod that opted in should get no delay."""
+        if self.pod.is_mirror:
+            return SkipReason.STATIC_POD
+        if not self.annotated:
+            if self.pod.runs_to_completion:
+                return SkipReason.RUNS_TO_COMPLETION
+            if self.main.settings.only_serving and not self._serves():
+                return SkipReason.NOT_SERVING
+        if self.drains_itself and not any(c.selected and c.named for c in self.containers):
+            return SkipReason.DRAINS_ITSELF
+        return None
+
+    def _serves(self) -> bool:
+        # A mesh gives its proxy ports and a probe in every pod, a worker's too.
+        own = (c for c in self.containers if c is self.main or not c.facts.mesh)
+        return shows_serving(each.slot.container for each in own)
+
+    def shutdown(self) -> Shutdown:
+        """How it would stop if it were created as it is."""
+        pod = self.pod
+        containers = tuple(each.standing_shutdown() for each in self.containers)
+        need = pod_need([(c.timing, c.sidecar) for c in containers if c.selected])
+        managed = any(c.unwrapped.wrapper or c.unwrapped.marked for c in self.containers)
+        # A pod whose own hook was long enough has only the label to show.
+        if not managed and pod.labels.get(MANAGED_LABEL) == "true" and pod.grace:
+            managed = self.enabled and self.valid and not self.skip_reason()
+        return Shutdown(pod.grace, need, containers, managed, self.main_index)
+
+
+def inspect(pod: Pod, config: Config, namespace: Namespace) -> Shutdown:
+    """How the pod stops as it stands, opted in or not. Raises InvalidPodError."""
+    return read(pod, PodSettings(pod, config, namespace)).shutdown()
+
+
+def read(pod: Pod, settings: PodSettings) -> SeenPod:
+    """Raises InvalidPodError."""
+    slots, status, cost = pod.slots(), read_status(pod), CostBudget()
+    records = status.containers if status else {}
+    names = [slot.container.name for slot in slots]
+    unwrapped = [unwrap(slot.container, records.get(slot.container.name)) for slot in slots]
+    facts = [facts_of(s.container, u.hook) for s, u in zip(slots, unwrapped, strict=True)]
+    main = _main_index(pod, slots, facts)
+    resolved = settings.for_containers(names, names[main])
+    containers = tuple(
+        _read_container(slots[at], own, facts[at], unwrapped[at], at == main, cost)
+        for at, own in enumerate(resolved)
+    )
+    faults = settings.faults_for(names, resolved[0])
+    return SeenPod(
+        pod, containers, main, settings.enabled, settings.annotated, faults, status, cost
+    )
+
+
+def is_override(container: Container) -> bool:
+    """Istio merges such a container into its own sidecar, where our hook would be a second one."""
+    return container.image == "auto"
+
+
+def program_label(reading: Reading) -> str | None:
+    return reading.program or (None if reading.only_sleeps else UNNAMED)
+
+
+def _main_index(pod: Pod, slots: Sequence[Slot], facts: Sequence[Facts]) -> int:
+    """Charts often put a proxy or a config reloader first, and hardly ever set the annotation."""
+    chosen = pod.annotations.get(_DEFAULT_CONTAINER)
+    for index, slot in enumerate(slots):
+        if slot.container.name == chosen:
+            return index
+    for index, (slot, known) in enumerate(zip(slots, facts, strict=True)):
+        if not (slot.sidecar or known.role or is_override(slot.container)):
+            return index
+    return 0
+
+
+def _read_container(
+    slot: Slot, settings: Settings, facts: Facts, unwrapped: Unwrapped, main: bool, cost: CostBudget
+) -> SeenContainer:
+    container = slot.container
+    if command := settings.command:  # the next pass will see only this hook
+        argv = ("sh", "-c", command) if isinstance(command, str) else command
+        facts = facts_of(container, Handler(exec=Exec(argv)))
+    if facts.reserve and facts.reserve > settings.reserve and "reserve" not in settings.sources:
+        sources = {**settings.sources, "reserve": KNOWN_PROGRAM}
+        settings = replace(settings, reserve=facts.reserve, sources=sources)
+    reading = read_hook(unwrapped.hook, container, cost)
+    # One that only sleeps keeps its time, since a native sleep can stand in for it.
+    if _lacks_its_shell(unwrapped.hook, facts) and not reading.only_sleeps:
+        reading = Reading(program=reading.program)
+    bare = bare_timing(reading, settings)
+    if _lacks_its_shell(container.pre_stop, facts):
+        standing = Timing(reserve=settings.reserve)
+    else:
+        standing = _standing_timing(bare, unwrapped)
+
+    listed = settings.containers is None or container.name in settings.containers
+    selected = settings.enabled and listed and not is_override(container)
+    drains_a_mesh = facts.mesh and unwrapped.hook and (slot.sidecar or not reading.only_sleeps)
+    if drains_a_mesh and not (main or _is_named(container.name, settings)):
+        selected = False
+    return SeenContainer(slot, settings, facts, unwrapped, reading, bare, standing, selected)
+
+
+def _standing_timing(bare: Timing, unwrapped: Unwrapped) -> Timing:
+    if wrapper := unwrapped.wrapper:
+        return replace(bare, order=wrapper.order, pause=wrapper.pause, wait=wrapper.wait)
+    return replace(bare, order=Order.DELAY_FIRST, pause=unwrapped.extra_sleep)
+
+
+def _is_named(name: str, settings: Settings) -> bool:
+    """Whether the user singled the container out."""
+    return bool(settings.own_keys) or name in (settings.containers or ())
+
+
+def _lacks_its_shell(hook: Handler | None, facts: Facts) -> bool:
+    """Whether it names a shell or `sleep` in an image known to lack them, and so fails."""
+    if facts.shell is not False or hook is None:
+        return False
+    if hook.argv and program_name(hook.argv[0]) == "sleep":
+        return True
+    return shell_of(hook.argv) not in (None, *toolbox.SHELLS)
