@@ -19,3 +19,7 @@ def span(seconds: int) -> str:
         if number or parts:
             parts.append(f"{number}{unit}" if number else "")
     return "".join(parts[:2])
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

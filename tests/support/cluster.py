@@ -10,7 +10,6 @@ import yaml
 
 from tests.support.commands import ROOT
 from tests.support.pods import container, pod
-from webhook.audit.report import Report
 from webhook.audit.scan import AuditScope, scan
 from webhook.audit.webhooks import NamedConfig
 from webhook.cluster.client import ClusterError
@@ -58,9 +57,9 @@ class Lists:
         parts = path.split("/")
         if parts[-1] == "configz":
             return json.dumps({"kubeletconfig": self.kubelets[parts[-3]]}).encode()
-        if parts[-2] == "gateway.networking.k8s.io":
-            kinds = [{"name": plural} for plural in ("httproutes", "gateways", "gatewayclasses")]
-            return json.dumps({"resources": kinds}).encode()
+        if parts[1] == "apis" and len(parts) == 4:
+            served = [{"name": plural} for plural, items in self.objects.items() if items]
+            return json.dumps({"resources": served}).encode()
         if parts[-4:-3] == ["namespaces"]:
             return self._one(*parts[-3:])
         items = self.objects[parts[-1]]
@@ -97,7 +96,7 @@ def installed(config="{}", ready=2):
 def audit(*pods, config=None, assume_enabled=False, **cluster):
     scope = AuditScope(None, nodes="kubelets" in cluster, assume_enabled=assume_enabled)
     given = NamedConfig(config, "config.yaml") if config else None
-    return Report(scan(with_webhook(pods=list(pods), **cluster), scope, given, lambda step: None))
+    return scan(with_webhook(pods=list(pods), **cluster), scope, given, lambda step: None)
 
 
 def with_webhook(webhook=None, **cluster):
@@ -111,4 +110,4 @@ def with_webhook(webhook=None, **cluster):
 def findings_of(*pods, **options):
     """The findings of the only workload, by id."""
     [(_, found)] = audit(*pods, **options).workloads
-    return {entry.finding.id.value: entry for entry in found}
+    return {entry.id.value: entry for entry in found}

@@ -1,27 +1,26 @@
 """How a workload's pods are made anew. A command is given only where it is safe to paste."""
 
 import shlex
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from webhook.audit.model import LiveWorkload
-from webhook.kube.kinds import WORKLOADS
+from webhook.audit.workload import Workload
+from webhook.audit.world import World
+from webhook.kube.kinds import REPLICATED
 from webhook.kube.objects import ControllerSpec
 from webhook.kube.rollouts import leaves_none_ready, operator_of
-
-CONTROLLERS = WORKLOADS.keys() - {"Pod", "Job", "CronJob"}
 
 
 class Advice(NamedTuple):
     words: str
     arguments: tuple[str, ...] = ()  # of kubectl
 
-    def command(self, flags: Sequence[str]) -> str | None:
+    def command(self, world: World) -> str | None:
         # Whoever writes a pod chooses its owner's name, and this line gets pasted into a shell.
-        return shlex.join(("kubectl", *self.arguments, *flags)) if self.arguments else None
+        words = ("kubectl", *self.arguments, *world.kubectl_flags)
+        return shlex.join(words) if self.arguments else None
 
 
-def restart(workload: LiveWorkload, pods: tuple[str, ...]) -> Advice:
+def restart(workload: Workload) -> Advice:
     namespace, kind, name = workload.id
     if obstacle := _obstacle(workload):
         return Advice(obstacle)
@@ -30,16 +29,17 @@ def restart(workload: LiveWorkload, pods: tuple[str, ...]) -> Advice:
     if _rolls(workload):
         target = f"{kind.lower()}/{name}"
         return Advice("restart it", ("rollout", "restart", target, "-n", namespace))
-    return Advice("delete its pods one at a time", ("delete", "pod", pods[0], "-n", namespace))
+    first = workload.pods[0].name
+    return Advice("delete its pods one at a time", ("delete", "pod", first, "-n", namespace))
 
 
-def _rolls(workload: LiveWorkload) -> bool:
+def _rolls(workload: Workload) -> bool:
     controller = workload.controller
     on_delete = controller and controller.spec.update_strategy.type == "OnDelete"
-    return workload.id.kind in ("Deployment", "StatefulSet", "DaemonSet") and not on_delete
+    return REPLICATED[workload.id.kind].rolls and not on_delete
 
 
-def _obstacle(workload: LiveWorkload) -> str | None:
+def _obstacle(workload: Workload) -> str | None:
     """What to do instead, where a command would do harm or nothing."""
     _, kind, name = workload.id
     controller = workload.controller
@@ -47,7 +47,7 @@ def _obstacle(workload: LiveWorkload) -> str | None:
         return "it has no controller, so it changes only when it is created again"
     if kind == "Job":
         return "a Job's pods change only when it runs again"
-    if kind not in CONTROLLERS:
+    if kind not in REPLICATED:
         return _leave_to(f"{kind} {name}")
     if controller is None:
         return f"its pods must be replaced, but its {kind} was not seen, so check who manages it"
@@ -58,7 +58,7 @@ def _obstacle(workload: LiveWorkload) -> str | None:
         return "it is paused, so its pods are replaced only once it is resumed and restarted"
     if _rolls(workload) and (partition := spec.update_strategy.rolling_update.partition):
         return f"its partition is {partition}, so a rollout spares the pods below that; lower it"
-    if _all_at_once(kind, spec, workload.pods):
+    if _all_at_once(kind, spec, len(workload.all_pods)):
         return "replacing its pods leaves none ready for a while, so choose a quiet time for that"
     return None
 

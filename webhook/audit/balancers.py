@@ -3,14 +3,18 @@
 One that sends to node ports is left out: behind it kube-proxy chooses the pod.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TypeVar
 
 import msgspec
 
+from webhook.audit.workload import Balancer
+from webhook.audit.world import World
+from webhook.kube import kinds
+from webhook.kube.kinds import Kind
 from webhook.kube.objects import Service, ServicePort
-from webhook.kube.routes import Backend, ControllerClass, Ingress, Routing
+from webhook.kube.routes import Backend, ControllerClass, Ingress, Route
+
+R = TypeVar("R", bound=Route)
 
 _BY_CONTROLLER = {
     "azure/application-gateway": "azure-agic",
@@ -36,84 +40,55 @@ _ALB_TARGET = "alb.ingress.kubernetes.io/target-type"
 _NEG = "cloud.google.com/neg"
 
 
-class Balancer(NamedTuple):
-    profile: str
-    shown_by: str  # such as "Ingress shop"
-
-
-class _Lead(NamedTuple):
-    """An Ingress or a route that leads to one port of a Service."""
-
-    port: int | str
-    balancer: Balancer | None
-    ingress: Ingress | None = None
-
-
 class _Neg(msgspec.Struct):
     ingress: bool = False
     exposed_ports: dict[str, object] = {}
     network_endpoint_groups: dict[str, object] = {}
 
 
-class Balancers:
-    def __init__(self, routing: Routing) -> None:
-        self._leads: dict[tuple[str, str], list[_Lead]] = defaultdict(list)
-        self._add_ingresses(routing)
-        self._add_routes(routing)
-
-    def is_public(self, service: Service, port: ServicePort) -> bool:
-        """Whether an Ingress or a route leads to this port."""
-        return any(self._leads_to(service, port))
-
-    def before(self, service: Service, port: ServicePort) -> set[Balancer]:
-        found = {
-            lead.balancer
-            for lead in self._leads_to(service, port)
-            if lead.balancer and _sends_to_pods(lead.balancer.profile, lead.ingress, service)
-        }
-        shown_by = f"Service {service.metadata.name}"
-        if _has_nlb(service):
-            found.add(Balancer("aws-nlb", shown_by))
-        if _has_neg(service, port):
-            found.add(Balancer("gke-neg", shown_by))
-        return found
-
-    def _leads_to(self, service: Service, port: ServicePort) -> Iterator[_Lead]:
-        for lead in self._leads.get((service.metadata.namespace, service.metadata.name), ()):
-            if lead.port in (0, port.port, port.name) or not service.spec.ports:
-                yield lead
-
-    def _add(self, to: Backend, profile: str | None, by: str, ingress: Ingress | None) -> None:
-        balancer = Balancer(profile, by) if profile else None
-        self._leads[to.namespace, to.service].append(_Lead(to.port, balancer, ingress))
-
-    def _add_ingresses(self, routing: Routing) -> None:
-        classes = {each.metadata.name: each for each in routing.ingress_classes}
-        default = next((name for name, each in classes.items() if each.is_default), "")
-        for ingress in routing.ingresses:
-            name = ingress.class_name or default
-            profile = _profile(name, classes)
-            if name == "nginx" and name not in classes:
-                profile = "ingress-nginx"
-            for backend in set(ingress.backends()):
-                self._add(backend, profile, f"Ingress {ingress.metadata.name}", ingress)
-
-    def _add_routes(self, routing: Routing) -> None:
-        classes = {each.metadata.name: each for each in routing.gateway_classes}
-        class_of = {
-            (gateway.metadata.namespace, gateway.metadata.name): gateway.spec.gateway_class_name
-            for gateway in routing.gateways
-        }
-        for route in routing.routes:
-            for namespace, name in route.gateways():
-                profile = _profile(class_of.get((namespace, name), ""), classes)
-                for backend in set(route.backends()):
-                    self._add(backend, profile, f"Gateway {name}", None)
+def is_routed(service: Service, port: ServicePort, world: World) -> bool:
+    """Whether an Ingress or a route leads to this port."""
+    return any(_routes(kind, service, port, world) for kind in (kinds.INGRESS, *kinds.ROUTES))
 
 
-def _profile(class_name: str, classes: dict[str, ControllerClass]) -> str | None:
-    if class_name in classes:
-        return _BY_CONTROLLER.get(classes[class_name].controller)
+def balancers_before(service: Service, port: ServicePort, world: World) -> frozenset[Balancer]:
+    found = set()
+    for ingress in _routes(kinds.INGRESS, service, port, world):
+        classes = world.of(kinds.INGRESS_CLASS)
+        name = ingress.class_name or next((c.metadata.name for c in classes if c.is_default), "")
+        known = world.named(kinds.INGRESS_CLASS, "", name)
+        profile = "ingress-nginx" if name == "nginx" and not known else _profile(name, known)
+        if profile and _sends_to_pods(profile, ingress, service):
+            found.add(Balancer(profile, f"Ingress {ingress.metadata.name}"))
+    for route in (r for kind in kinds.ROUTES for r in _routes(kind, service, port, world)):
+        for namespace, name in route.gateways():
+            gateway = world.named(kinds.GATEWAY, namespace, name)
+            class_name = gateway.spec.gateway_class_name if gateway else ""
+            profile = _profile(class_name, world.named(kinds.GATEWAY_CLASS, "", class_name))
+            if profile and _sends_to_pods(profile, None, service):
+                found.add(Balancer(profile, f"Gateway {name}"))
+    shown_by = f"Service {service.metadata.name}"
+    if _has_nlb(service):
+        found.add(Balancer("aws-nlb", shown_by))
+    if _has_neg(service, port):
+        found.add(Balancer("gke-neg", shown_by))
+    return frozenset(found)
+
+
+def _routes(kind: Kind[R], service: Service, port: ServicePort, world: World) -> list[R]:
+    def leads_here(to: Backend) -> bool:
+        any_port = not service.spec.ports
+        return to.service == service.metadata.name and (
+            any_port or to.port in (0, port.port, port.name)
+        )
+
+    routes = world.pointing_at(kind, kinds.SERVICE, service)
+    return [route for route in routes if any(map(leads_here, route.backends()))]
+
+
+def _profile(class_name: str, known: ControllerClass | None) -> str | None:
+    if known:
+        return _BY_CONTROLLER.get(known.controller)
     return "gke-neg" if class_name.startswith("gke-l7-") else _BY_CLASS.get(class_name)
 
 

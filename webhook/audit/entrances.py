@@ -1,47 +1,38 @@
 """Which of a pod's containers its Services send requests to."""
 
-from typing import NamedTuple
-
-from webhook.audit.balancers import Balancer, Balancers
-from webhook.kube.objects import Service, ServicePort
-from webhook.planner import Pod
+from webhook.audit.balancers import balancers_before, is_routed
+from webhook.audit.workload import Entrance, Workload
+from webhook.audit.world import World
+from webhook.kube import kinds
+from webhook.kube.objects import ServicePort
 from webhook.planner.serving import is_for_operators
 from webhook.pod import Container
 
 _ANY_PORT = ServicePort()
+# The webhook's own pods keep serving after SIGTERM, which no spec shows.
+_OUR_LABEL = ("app.kubernetes.io/name", "lameduck")
 
 
-class Entrance(NamedTuple):
-    service: str
-    container: str
-    probed: bool  # the container is ready only once a probe says so
-    keeps_unready: bool  # publishNotReadyAddresses
-    balancer: Balancer | None
-
-
-def entrances(pod: Pod, main: str, service: Service, balancers: Balancers) -> set[Entrance]:
+def entrances(workload: Workload, world: World) -> list[Entrance]:
     """A port for metrics or health is none, since nobody misses a request that fails there."""
+    pod = workload.pod
+    # A chart's Jobs and tests often carry the labels that its Service selects.
+    if pod.runs_to_completion or _OUR_LABEL in pod.labels.items():
+        return []
     containers = {slot.container.name: slot.container for slot in pod.slots()}
-    ports = service.spec.ports or (_ANY_PORT,)
-    found = set()
-    for port in ports:
-        target = _target(containers, main, port)
-        if target is None:
-            continue
-        container, port_name = target
-        alone_outside = service.spec.type == "LoadBalancer" and len(ports) == 1
-        public = alone_outside or balancers.is_public(service, port)
-        if not public and (is_for_operators(port.name) or is_for_operators(port_name)):
-            continue
-        entrance = Entrance(
-            service.metadata.name,
-            container.name,
-            probed=bool(container.readiness_probe or container.startup_probe),
-            keeps_unready=service.spec.publish_not_ready_addresses,
-            balancer=None,
-        )
-        in_front = {entrance._replace(balancer=each) for each in balancers.before(service, port)}
-        found |= in_front or {entrance}
+    found = []
+    for service in world.selecting(kinds.SERVICE, workload):
+        ports = service.spec.ports or (_ANY_PORT,)
+        for port in ports:
+            target = _target(containers, workload.shutdown.main.name, port)
+            if target is None:
+                continue
+            container, port_name = target
+            alone_outside = service.spec.type == "LoadBalancer" and len(ports) == 1
+            public = alone_outside or is_routed(service, port, world)
+            if public or not (is_for_operators(port.name) or is_for_operators(port_name)):
+                balancers = balancers_before(service, port, world)
+                found.append(Entrance(service, container.name, balancers))
     return found
 
 

@@ -1,31 +1,23 @@
 """Gives each event to its workload. The pod has mostly gone, so its name is all there is."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 
-from webhook.audit.model import LiveWorkload
+from webhook.audit.workload import Workload
+from webhook.kube.kinds import WORKLOADS
 from webhook.kube.objects import Event
 from webhook.kube.owners import WorkloadId
 
-_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # The API server and the controllers use no vowels.
-_POD_NAMES = (
-    (re.compile(rf"(.+)-{_RANDOM}{{4,10}}-{_RANDOM}{{5}}"), ("Deployment", "Rollout")),
-    (re.compile(r"(.+)-\d+"), ("StatefulSet",)),
-    (re.compile(rf"(.+)-{_RANDOM}{{5}}"), ("DaemonSet", "Job", "ReplicaSet")),
-)
 _LONGEST_NAME, _KEPT = 63, 58  # A longer generateName is cut, to leave room for its suffix.
 
 
-def attach_events(events: Iterable[Event], workloads: Mapping[WorkloadId, LiveWorkload]) -> None:
-    by_pod: dict[tuple[str, str], LiveWorkload] = {}
-    by_cut_name: dict[tuple[str, str], LiveWorkload] = {}
-    for (namespace, _, name), workload in workloads.items():
-        by_cut_name[namespace, f"{name}-"[:_KEPT]] = workload
-        for variant in workload.variants:
-            by_pod |= {(namespace, pod.name): workload for pod in variant.pods}
+def attach_events(events: Iterable[Event], workloads: Sequence[Workload]) -> None:
+    by_id = {each.id: each for each in workloads}
+    by_pod = {(each.id.namespace, pod.name): each for each in workloads for pod in each.all_pods}
+    by_cut_name = {(each.id.namespace, f"{each.id.name}-"[:_KEPT]): each for each in workloads}
     for event in events:
         namespace, pod = event.involved_object.namespace, event.involved_object.name
-        candidates = [by_pod.get((namespace, pod)), *map(workloads.get, _owners(namespace, pod))]
+        candidates = [by_pod.get((namespace, pod)), *map(by_id.get, _owners(namespace, pod))]
         if len(pod) == _LONGEST_NAME:
             candidates += (by_cut_name.get((namespace, pod[:end])) for end in range(_KEPT, 0, -1))
         if owner := next(filter(None, candidates), None):
@@ -33,6 +25,6 @@ def attach_events(events: Iterable[Event], workloads: Mapping[WorkloadId, LiveWo
 
 
 def _owners(namespace: str, pod: str) -> Iterator[WorkloadId]:
-    for pattern, kinds in _POD_NAMES:
-        if match := pattern.fullmatch(pod):
-            yield from (WorkloadId(namespace, kind, match[1]) for kind in kinds)
+    for kind in WORKLOADS.values():
+        if kind.pod_suffix and (match := re.fullmatch(f"(.+){kind.pod_suffix}", pod)):
+            yield WorkloadId(namespace, kind.name, match[1])

@@ -2,50 +2,32 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from webhook.audit.model import Fleet, Kubelet
 from webhook.cluster import reading
-from webhook.cluster.access import Gap
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.access import Access, Gap
+from webhook.cluster.client import ClusterError
 from webhook.cluster.errors import StalledError
 from webhook.kube import kinds
-from webhook.kube.node_shutdown import shutdown_groups
-from webhook.kube.objects import KubeletConfig, Node
-from webhook.planner import FindingId
+from webhook.kube.node_shutdown import Kubelet, shutdown_groups
+from webhook.kube.objects import KubeletConfig
+from webhook.planner import Finding, FindingId, Severity
 from webhook.wording import some
 
 _AT_ONCE = 8
 _MOST_STALLS = 16  # Behind a firewall all stall, and a thousand would take ten minutes.
 _NATIVE_SLEEP_SINCE = (1, 30)
-_NO_VERSIONS = "kubelets are not checked for their age"
 _UNCHECKED = "pods there are not checked against a node shutdown"
 
 
 def read_kubelets(
-    cluster: Cluster,
-    fleet: Fleet,
-    hosts: Collection[str],
-    every_node: bool,
-    progress: Callable[[str], None],
-) -> None:
-    """Fill in `fleet.nodes` for the hosts of the scanned pods, or for every node."""
-    names, failures = set(hosts), defaultdict(list)
-    try:
-        listed = reading.each(cluster, kinds.NODE, Node, timeout=reading.OPTIONAL_TIMEOUT)
-        nodes = {node.metadata.name: node for node in listed}
-    except ClusterError as error:
-        nodes = {}
-        if every_node:
-            effect = f"nodes without pods are left out, and {_NO_VERSIONS}"
-            fleet.gaps.append(Gap("nodes", str(error), effect))
-        else:
-            fleet.gaps.append(Gap("nodes", str(error), _NO_VERSIONS))
-            fleet.narrow_gaps[fleet.gaps[-1]] = frozenset({FindingId.OLD_KUBELET})
-    if every_node:
-        names |= nodes.keys()
-
+    access: Access, hosts: Collection[str], every_node: bool, progress: Callable[[str], None]
+) -> dict[str, Kubelet]:
+    """Those of the hosts of the scanned pods, or of every node."""
+    cluster, kubelets, failures = access.cluster, {}, defaultdict(list)
+    nodes = {node.metadata.name: node for node in access.objects(kinds.NODE)}
+    names = {*hosts, *nodes} if every_node else set(hosts)
     stalled: list[str] = []  # since the last answer
 
     def ask(name: str) -> KubeletConfig | str:
@@ -75,11 +57,26 @@ def read_kubelets(
             else:
                 kubelet = Kubelet(shutdown_groups(result), _if_too_old(version, result))
             if kubelet != Kubelet():
-                fleet.nodes[name] = kubelet
+                kubelets[name] = kubelet
     finally:
         pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole queue
     for reason, failed in failures.items():
-        fleet.gaps.append(Gap(f"the kubelet configuration of {some(failed)}", reason, _UNCHECKED))
+        access.gaps.append(Gap(f"the kubelet configuration of {some(failed)}", reason, _UNCHECKED))
+    return kubelets
+
+
+def node_findings(kubelet: Kubelet) -> Iterator[Finding]:
+    if kubelet.groups == ():
+        yield FindingId.NO_GRACEFUL_SHUTDOWN.finding(
+            "a reboot runs no preStop hook, and systemd's stop timeout (typically 90s) applies; "
+            "set shutdownGracePeriod in the kubelet's configuration, or drain the node first"
+        )
+    if kubelet.too_old:
+        yield FindingId.OLD_KUBELET.finding(
+            f"its kubelet is {kubelet.too_old}, and one older than 1.30 skips a native sleep, "
+            "which is the usual form of a delay; upgrade the node",
+            severity=Severity.INFO,
+        )
 
 
 def _if_too_old(version: str, config: KubeletConfig) -> str | None:

@@ -1,70 +1,93 @@
 """Judges the workloads in manifests, with no cluster."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from webhook.audit import traffic
-from webhook.audit.balancers import Balancers
-from webhook.audit.situation import Situation, Surroundings
-from webhook.kube.services import Services
+from webhook.audit.entrances import entrances
+from webhook.audit.judging import judge, read_workload
+from webhook.audit.results import FILE, Judged, Report, Result, Unread
+from webhook.audit.workload import Workload
+from webhook.audit.world import N, World
+from webhook.kube import kinds
+from webhook.kube.kinds import Kind
+from webhook.kube.objects import Place
+from webhook.kube.owners import WorkloadId
+from webhook.kube.registration import MutatingConfiguration
 from webhook.manifests.objects import Inventory, WorkloadManifest
-from webhook.planner import Assessment, Config, Finding, FindingId, Severity
-from webhook.planner.names import ACCEPT_ANNOTATION
+from webhook.planner import ACCEPT_ANNOTATION, Config, FindingId, Namespace, Pod, Severity
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    workload: WorkloadManifest
-    namespace: str
-    situation: Situation
-    findings: tuple[Finding, ...]  # those that its owner accepts too
+@dataclass
+class ManifestReport(Report):
+    inventory: Inventory
 
-    @property
-    def assessment(self) -> Assessment:
-        return self.situation.assessment
+    def unread(self) -> Iterator[Unread]:
+        for problem in self.inventory.problems:
+            yield Unread(Severity.ERROR, problem.message, problem.file, problem.line)
 
-    @property
-    def open_findings(self) -> list[Finding]:
-        return [finding for finding in self.findings if not self.accepts(finding)]
-
-    def accepts(self, finding: Finding) -> bool:
-        return finding.id in self.situation.accepted
-
-    def injection_findings(self, wanted: Collection[FindingId]) -> list[Finding]:
-        """What `inject` reports: what the webhook would, slips, and whatever else is asked for."""
-        found = [*self.assessment.plan.findings, *self.workload.findings]
-        unknown_ids = (f for f in self.findings if f.field == ACCEPT_ANNOTATION)
-        asked_for = (f for f in self.findings if f.id in wanted)
-        return list(dict.fromkeys((*found, *unknown_ids, *asked_for)))
+    def with_manifests(self) -> Iterable[tuple[WorkloadManifest, Judged]]:
+        return zip(self.inventory.workloads, self.workloads, strict=True)
 
 
-def explain_all(inventory: Inventory, config: Config, by_webhook: bool = True) -> list[Explanation]:
+def judge_manifests(
+    inventory: Inventory, config: Config, by_webhook: bool = True
+) -> ManifestReport:
     """Without `by_webhook` the patch comes from `inject`, which reaches every namespace."""
-    beside = inventory.neighbours
-    surroundings = Surroundings(
-        Services(beside.services),
-        Balancers(beside.routing),
-        lambda *place: beside.scripts.get(place),
-        beside.registrations if by_webhook else None,
-        namespace_labels={},
-    )
-    return [_explain(each, inventory, surroundings, config) for each in inventory.workloads]
+    world = _Manifests(inventory, config, by_webhook)
+    world.workloads = [_read(manifest, world) for manifest in inventory.workloads]
+    for workload in world.workloads:
+        workload.entrances = entrances(workload, world)
+    others: dict[WorkloadId, list[Result]] = {}
+    for found in inventory.file_findings():
+        result = Result.of(found.finding, place=Place(found.file, found.line))
+        others.setdefault(WorkloadId("", FILE, found.file), []).append(result)
+    return ManifestReport([judge(each, world) for each in world.workloads], others, inventory)
 
 
-def _explain(
-    workload: WorkloadManifest, inventory: Inventory, surroundings: Surroundings, config: Config
-) -> Explanation:
-    namespace = inventory.namespace_of(workload)
-    situation = surroundings.situate(
-        workload.pod, lambda: workload.mounts, namespace, config, inventory.assume_enabled
+def for_inject(report: ManifestReport, wanted: Collection[FindingId]) -> list[Result]:
+    """What `inject` says: the webhook's warnings, the input's slips, and what is asked for."""
+    found = []
+    for manifest, (workload, results) in report.with_manifests():
+        own = {each.message for each in (*workload.assessment.plan.findings, *manifest.findings)}
+        for result in results:
+            is_own = result.message in own or result.field == ACCEPT_ANNOTATION
+            if (is_own and result.severity is not Severity.INFO) or result.id in wanted:
+                found.append(result)
+    return found + [result for results in report.others.values() for result in results]
+
+
+def _read(manifest: WorkloadManifest, world: World) -> Workload:
+    metadata = manifest.controller.metadata
+    workload = read_workload(
+        WorkloadId(metadata.namespace, manifest.kind, manifest.name),
+        manifest.pod,
+        manifest.placement,
+        lambda: manifest.mounts,
+        manifest.controller,
+        world,
     )
-    kind, spec = workload.kind, workload.spec
-    if spec:
-        spec = inventory.neighbours.scaled(namespace.name, kind, workload.name, spec)
-    findings = (
-        *situation.assessment.findings,
-        *workload.findings,
-        *situation.findings,
-        *traffic.findings(situation, namespace.name, kind, spec, config, Severity.INFO),
-    )
-    return Explanation(workload, namespace.name, situation, findings)
+    workload.manifest = manifest
+    return workload
+
+
+class _Manifests(World):
+    def __init__(self, inventory: Inventory, config: Config, by_webhook: bool) -> None:
+        super().__init__(inventory.assume_enabled)
+        self._inventory, self._config, self._by_webhook = inventory, config, by_webhook
+
+    def read(self, kind: Kind[N]) -> Iterable[N]:
+        return self._inventory.objects.get(kind, ())
+
+    def script(self, namespace: str, config_map: str, key: str, near: str | None) -> str | None:
+        found = self.named(kinds.CONFIG_MAP, namespace, config_map, near)
+        return found.data.get(key) if found else None
+
+    def namespace(self, name: str, pod: Pod) -> Namespace:
+        return Namespace(name, self._inventory.labelled.get(name))
+
+    def config(self, namespace: str) -> Config:
+        return self._config
+
+    def registrations(self) -> Sequence[MutatingConfiguration] | None:
+        ours = [each for each in self.of(kinds.MUTATING_WEBHOOK) if each.ours]
+        return ours if self._by_webhook else None

@@ -1,34 +1,32 @@
-"""Walks the cluster once. Each pod is judged as it arrives, and only the judgement is kept."""
+"""Walks the cluster once. Each pod is planned as it arrives, and those alike are kept as one."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
-from webhook.audit.advice import CONTROLLERS
-from webhook.audit.balancers import Balancers
-from webhook.audit.beside import Beside
+from webhook.audit.entrances import entrances
 from webhook.audit.events import attach_events
-from webhook.audit.kubelets import read_kubelets
-from webhook.audit.model import Fleet, LiveWorkload, Replica, Variant
-from webhook.audit.situation import Situation, Surroundings
-from webhook.audit.webhooks import NamedConfig, Webhooks
+from webhook.audit.judging import judge, read_workload
+from webhook.audit.kubelets import node_findings, read_kubelets
+from webhook.audit.live import LiveWorld
+from webhook.audit.results import WEBHOOK, Report, Result, Unread
+from webhook.audit.webhooks import DEFAULTS, NamedConfig, Webhooks, no_webhook
+from webhook.audit.workload import Replica, Workload
 from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.client import Cluster
 from webhook.kube import kinds
-from webhook.kube.objects import Controller, LivePod, Service
+from webhook.kube.node_shutdown import Kubelet
+from webhook.kube.objects import Controller, Event, LivePod, Placement
 from webhook.kube.owners import WorkloadId, WorkloadRef, workload_of
-from webhook.kube.routes import Routing
-from webhook.kube.services import Services
 from webhook.kube.volumes import Mounts
-from webhook.planner import STATUS_ANNOTATION, FindingId, InvalidPodError, Namespace, Pod
+from webhook.planner import Finding, FindingId, InvalidPodError, Pod, Severity
 from webhook.planner.settings.namespaces import namespace_settings
 from webhook.wording import some
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
-_NO_COMMANDS = "no command to replace their pods is given"
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,29 @@ class AuditScope:
     nodes: bool = False
     assume_enabled: bool = False
     workload: WorkloadRef | None = None
+    kubectl_flags: Sequence[str] = ()  # make a command go to the cluster that is read
+
+
+@dataclass
+class ClusterReport(Report):
+    webhooks: Webhooks
+    kubelets: Mapping[str, Kubelet]
+    gaps: list[Gap]
+
+    def unread(self) -> Iterator[Unread]:
+        for gap in self.gaps:
+            yield Unread(
+                Severity.WARNING, f"Could not read {gap.what}, so {gap.effect}: {gap.reason}"
+            )
+
+    @property
+    def rests_on_defaults(self) -> bool:
+        """Whether a finding might be gone with the webhook's config, which was not found."""
+        return any(
+            result.id in (FindingId.STALE, FindingId.INVALID_SETTING)
+            and self.webhooks.config_for(subject.namespace) is DEFAULTS
+            for subject, result in self.everything()
+        )
 
 
 class _Mounted(msgspec.Struct):
@@ -46,7 +67,7 @@ class _Mounted(msgspec.Struct):
 
 def scan(
     cluster: Cluster, scope: AuditScope, config: NamedConfig | None, progress: Callable[[str], None]
-) -> Fleet:
+) -> ClusterReport:
     """With no config, the installed one is used. Raises ClusterError if pods can't be listed."""
     return _Scan(cluster, scope, config, progress).run()
 
@@ -62,46 +83,44 @@ class _Scan:
         self._scope, self._progress = scope, progress
         progress("namespaces")
         self._access = Access(cluster, scope.namespace)
-        self._beside = Beside(self._access)
         progress("the webhook")
-        labels = {name: each.labels for name, each in self._access.namespace_metadata.items()}
-        webhooks = Webhooks(self._beside.installations(config is not None), config, labels)
-        self._fleet = Fleet(webhooks, self._access.gaps)
-        progress("Services")
-        self._surroundings = self._read_surroundings(webhooks)
+        self._world = LiveWorld(self._access, config, scope.assume_enabled)
+        self._world.kubectl_flags = scope.kubectl_flags
+        self._variants: dict[WorkloadId, list[Workload]] = defaultdict(list)
 
-    def run(self) -> Fleet:
-        fleet = self._fleet
-        self._check_namespaces()
+    def run(self) -> ClusterReport:
+        world = self._world
         self._read_pods()
-        self._beside.note_unread_scripts()
-        self._progress("controllers")
-        self._read_stateful_sets()
-        self._read_other_controllers()
-        if fleet.workloads:
+        self._progress("StatefulSets")
+        self._read_idle_stateful_sets()
+        for _, variants in sorted(self._variants.items()):
+            variants.sort(key=lambda variant: -len(variant.pods))
+            for variant in variants:
+                variant.variants = variants
+            world.workloads += variants
+        workloads = [each for each in world.workloads if each is each.variants[0]]
+        if workloads:
             self._progress("events")
-            attach_events(self._beside.failed_hooks(), fleet.workloads)
+            kind, failed = kinds.EVENT, "reason=FailedPreStopHook"
+            attach_events(self._access.each(kind, Event, kind.without, fields=failed), workloads)
         if self._scope.nodes:
             self._read_nodes()
-        fleet.gaps = list(dict.fromkeys(fleet.gaps))
-        fleet.narrow_gaps |= self._beside.narrow_gaps
-        return fleet
+        judged = [judge(workload, world) for workload in workloads]
+        others: dict[WorkloadId, list[Result]] = {}
+        for subject, finding in self._other_findings():
+            others.setdefault(subject, []).append(Result.of(finding))
+        return ClusterReport(judged, others, world.webhooks, world.kubelets, world.gaps())
 
-    def _read_surroundings(self, webhooks: Webhooks) -> Surroundings:
-        effect = "pods behind a Service that have no delay are not reported"
-        services = list(self._access.each(kinds.SERVICE, Service, effect))
-        return Surroundings(
-            Services(services),
-            Balancers(self._beside.routing() if services else Routing()),
-            self._beside.script,
-            [installation.registration for installation in webhooks.installations or ()],
-            webhooks.namespace_labels,
-        )
-
-    def _check_namespaces(self) -> None:
-        for name, metadata in self._access.namespace_metadata.items():
-            if found := list(namespace_settings(name, metadata.labels, metadata.annotations)):
-                self._fleet.namespaces[name] = found
+    def _other_findings(self) -> Iterator[tuple[WorkloadId, Finding]]:
+        for finding in no_webhook(self._world.webhooks, self._world.workloads):
+            yield WEBHOOK, finding
+        for name, namespace in self._access.namespaces.items():
+            metadata = namespace.metadata
+            for finding in namespace_settings(name, metadata.labels, metadata.annotations):
+                yield WorkloadId("", kinds.NAMESPACE.name, name), finding
+        for name, kubelet in self._world.kubelets.items():
+            for finding in node_findings(kubelet):
+                yield WorkloadId("", kinds.NODE.name, name), finding
 
     def _read_pods(self) -> None:
         unreadable = defaultdict(list)
@@ -126,77 +145,66 @@ class _Scan:
             except (InvalidPodError, msgspec.DecodeError) as error:
                 unreadable[str(error)].append(f"{metadata.namespace}/{metadata.name}")
         for reason, names in unreadable.items():
-            self._fleet.gaps.append(Gap(f"the pods {some(names)}", reason, "they are left out"))
+            self._access.gaps.append(Gap(f"the pods {some(names)}", reason, "they are left out"))
 
     def _add_pod(self, live: LivePod, raw: msgspec.Raw) -> None:
-        situation = self._judge(
-            msgspec.json.decode(raw, type=Pod),
-            live.metadata.namespace,
-            lambda: msgspec.json.decode(raw, type=_Mounted).spec,
-        )
-        replica = Replica(live.metadata.name, live.spec.node_name)
         identity = workload_of(live)
-        workload = self._fleet.workloads.setdefault(identity, LiveWorkload(identity))
-        workload.add(Variant(situation, live.spec.priority, [replica]))
+        new = read_workload(
+            identity,
+            msgspec.json.decode(raw, type=Pod),
+            live.spec,
+            lambda: msgspec.json.decode(raw, type=_Mounted).spec,
+            self._controller(identity),
+            self._world,
+        )
+        new.assessment = new.assessment.without_patch()
+        new.entrances = entrances(new, self._world)
+        variants, traits = self._variants[identity], self._traits(new)
+        alike = next((each for each in variants if self._traits(each) == traits), None)
+        if alike is None:
+            variants.append(alike := new)
+        alike.pods.append(Replica(live.metadata.name, live.spec.node_name))
+        alike.entrances += [each for each in new.entrances if each not in alike.entrances]
 
-    def _read_stateful_sets(self) -> None:
-        effect = f"scale-down times and StatefulSets at 0 are left out, and {_NO_COMMANDS}"
-        idle = [each for each in self._attach("StatefulSet", effect) if each.spec.replicas == 0]
-        if idle and self._scope.selector:
+    def _traits(self, workload: Workload) -> tuple[object, ...]:
+        """Pods that share these get the same findings."""
+        return (
+            workload.assessment,
+            workload.shutdown,
+            workload.findings,
+            workload.accepted,
+            workload.placement.priority,
+            {entrance.traits for entrance in workload.entrances},
+        )
+
+    def _controller(self, identity: WorkloadId) -> Controller | None:
+        kind = kinds.REPLICATED.get(identity.kind)
+        return self._world.named(kind, identity.namespace, identity.name) if kind else None
+
+    def _read_idle_stateful_sets(self) -> None:
+        kind, scope = kinds.STATEFUL_SET, self._scope
+        idle = [each for each in self._world.of(kind) if each.spec.replicas == 0]
+        if idle and scope.selector:
             # With no pods to match, the selector is tried on the StatefulSet itself.
-            selector = self._scope.selector
-            found = self._access.each(kinds.STATEFUL_SET, Controller, effect, labels=selector)
+            found = self._access.each(kind, Controller, kind.without, labels=scope.selector)
             idle = [each for each in found if each.spec.replicas == 0]
-        for stateful_set in idle:
-            namespace, name = stateful_set.metadata.namespace, stateful_set.metadata.name
-            identity = WorkloadId(namespace, "StatefulSet", name)
-            chosen = self._scope.workload in (None, WorkloadRef("StatefulSet", name))
-            if not chosen or identity in self._fleet.workloads:
+        for controller in idle:
+            namespace, name = controller.metadata.namespace, controller.metadata.name
+            identity, template = WorkloadId(namespace, kind.name, name), controller.spec.template
+            chosen = scope.workload in (None, WorkloadRef(kind.name, name))
+            if not chosen or identity in self._variants:
                 continue
             try:
-                variant = Variant(self._judge(stateful_set.spec.template, namespace, Mounts))
+                self._variants[identity] = [
+                    read_workload(identity, template, Placement(), Mounts, controller, self._world)
+                ]
             except InvalidPodError as error:
                 what = f"the StatefulSet {namespace}/{name}"
-                self._fleet.gaps.append(Gap(what, str(error), "it is left out"))
-            else:
-                self._fleet.workloads[identity] = LiveWorkload(identity, [variant], stateful_set)
-
-    def _read_other_controllers(self) -> None:
-        found = {identity.kind for identity in self._fleet.workloads} & CONTROLLERS
-        if "DaemonSet" in found:
-            self._attach("DaemonSet", _NO_COMMANDS)
-        with self._beside.only_for(FindingId.NO_SPARE_REPLICA):
-            for kind in sorted(found - {"DaemonSet", "StatefulSet"}):
-                self._attach(kind, f"their strategies are not checked, and {_NO_COMMANDS}")
-
-    def _attach(self, kind: str, effect: str) -> list[Controller]:
-        """Give each workload of this kind its controller, and return the controllers left over."""
-        podless = []
-        for controller in self._access.each(kinds.WORKLOADS[kind], Controller, effect):
-            identity = WorkloadId(controller.metadata.namespace, kind, controller.metadata.name)
-            if workload := self._fleet.workloads.get(identity):
-                workload.controller = controller
-            elif kind == "StatefulSet":
-                podless.append(controller)
-        return podless
+                self._access.gaps.append(Gap(what, str(error), "it is left out"))
 
     def _read_nodes(self) -> None:
         self._progress("nodes")
-        scope = self._scope
-        variants = (v for workload in self._fleet.workloads.values() for v in workload.variants)
-        hosts = {pod.node for variant in variants for pod in variant.pods if pod.node}
+        scope, world = self._scope, self._world
+        hosts = {pod.node for workload in world.workloads for pod in workload.pods if pod.node}
         every_node = not (scope.namespace or scope.selector or scope.workload)
-        read_kubelets(self._access.cluster, self._fleet, hosts, every_node, self._progress)
-
-    def _judge(self, pod: Pod, namespace: str, mounts: Callable[[], Mounts]) -> Situation:
-        known = self._access.namespaces.get(namespace) or _guess_namespace(namespace, pod)
-        config = self._fleet.webhooks.config_for(namespace).config
-        situation = self._surroundings.situate(
-            pod, mounts, known, config, self._scope.assume_enabled
-        )
-        return replace(situation, assessment=situation.assessment.without_patch())
-
-
-def _guess_namespace(name: str, pod: Pod) -> Namespace:
-    """For a namespace whose label can't be read: a pod that the webhook saw had opted in."""
-    return Namespace(name, True if STATUS_ANNOTATION in pod.annotations else None)
+        world.kubelets = read_kubelets(self._access, hosts, every_node, self._progress)

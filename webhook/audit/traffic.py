@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from webhook.audit.entrances import Entrance
-from webhook.audit.situation import Situation
-from webhook.kube.objects import ControllerSpec
+from msgspec.structs import replace
+
+from webhook.audit.workload import Entrance, Workload
+from webhook.audit.world import World
+from webhook.kube import kinds
+from webhook.kube.owners import STATIC_POD
 from webhook.kube.rollouts import leaves_none_ready
 from webhook.planner import (
     ENABLED_LABEL,
@@ -26,28 +29,12 @@ from webhook.wording import some
 _USE_INJECT = "put the delay in its manifest with `lameduck inject`"
 
 
-def findings(
-    situation: Situation,
-    namespace: str,
-    kind: str,
-    spec: ControllerSpec | None,
-    config: Config,
-    no_delay_severity: Severity,
-) -> Iterator[Finding]:
-    yield from namespace_excluded(situation, namespace)
-    yield from no_delay(situation, no_delay_severity)
-    yield from delay_short(situation, config)
-    yield from no_readiness_probe(situation)
-    yield from stays_in_service(situation)
-    if spec:
-        yield from no_spare_replica(situation, kind, spec)
-
-
-def no_delay(situation: Situation, severity: Severity) -> Iterator[Finding]:
-    shutdown = situation.shutdown
-    if shutdown.drains_itself or situation.assessment.plan.skipped is SkipReason.NOT_SERVING:
+def no_delay(workload: Workload, world: World) -> Iterator[Finding]:
+    shutdown = workload.shutdown
+    if shutdown.drains_itself or workload.assessment.plan.skipped is SkipReason.NOT_SERVING:
         return
-    reached = list(_reached(situation))
+    severity = Severity.INFO if workload.manifest else Severity.WARNING
+    reached = list(_reached(workload))
     if any(_serves_for(container, shutdown) for container, _ in reached):
         severity = Severity.INFO  # the pod has its delay, and only a side door lacks one
     for container, entrances in reached:
@@ -61,20 +48,20 @@ def no_delay(situation: Situation, severity: Severity) -> Iterator[Finding]:
             lack = "no delay, so it stops"
         yield FindingId.NO_DELAY.finding(
             f"is behind {_services(entrances)} with {lack} while requests still arrive; "
-            f"{_cure(situation, container)}",
+            f"{_cure(workload, container)}",
             container.name,
             severity=severity,
         )
 
 
-def delay_short(situation: Situation, config: Config) -> Iterator[Finding]:
-    shutdown = situation.shutdown
-    for container, entrances in _reached(situation):
+def delay_short(workload: Workload, world: World) -> Iterator[Finding]:
+    shutdown = workload.shutdown
+    for container, entrances in _reached(workload):
         asked = [
-            (seconds, entrance.balancer)
+            (seconds, balancer)
             for entrance in entrances
-            if entrance.balancer
-            if isinstance(seconds := _delay_of(entrance.balancer.profile, config), int)
+            for balancer in entrance.balancers
+            if isinstance(seconds := _delay_of(balancer.profile, workload.config), int)
         ]
         seconds, balancer = max(asked, default=(0, None))
         has = _serves_for(container, shutdown)
@@ -87,9 +74,12 @@ def delay_short(situation: Situation, config: Config) -> Iterator[Finding]:
             )
 
 
-def no_readiness_probe(situation: Situation) -> Iterator[Finding]:
-    for container, entrances in _reached(situation):
-        if early := [e for e in entrances if not (e.probed or e.keeps_unready)]:
+def no_readiness_probe(workload: Workload, world: World) -> Iterator[Finding]:
+    specs = [slot.container for slot in workload.pod.slots()]
+    probed = {spec.name for spec in specs if spec.readiness_probe or spec.startup_probe}
+    for container, entrances in _reached(workload):
+        early = [e for e in entrances if not e.service.spec.publish_not_ready_addresses]
+        if early and container.name not in probed:
             yield FindingId.NO_READINESS_PROBE.finding(
                 f"has no readiness probe, so a new pod may get requests from {_services(early)} "
                 "before it listens; add a readinessProbe",
@@ -98,18 +88,25 @@ def no_readiness_probe(situation: Situation) -> Iterator[Finding]:
             )
 
 
-def stays_in_service(situation: Situation) -> Iterator[Finding]:
-    if kept := [entrance for entrance in situation.entrances if entrance.keeps_unready]:
+def stays_in_service(workload: Workload, world: World) -> Iterator[Finding]:
+    if kept := [e for e in workload.entrances if e.service.spec.publish_not_ready_addresses]:
         yield FindingId.STAYS_IN_SERVICE.finding(
             f"publishNotReadyAddresses keeps it in {_services(kept)} until it is gone, whatever "
             "its delay; use that only for peers, and give clients a Service without it"
         )
 
 
-def no_spare_replica(situation: Situation, kind: str, spec: ControllerSpec) -> Iterator[Finding]:
-    if not (situation.entrances and leaves_none_ready(kind, spec)):
+def no_spare_replica(workload: Workload, world: World) -> Iterator[Finding]:
+    kind, controller = workload.id.kind, workload.controller
+    if not (workload.entrances and controller and kind in kinds.REPLICATED):
         return
-    delay = situation.shutdown.delay
+    spec = controller.spec
+    for scaler in world.pointing_at(kinds.AUTOSCALER, kinds.REPLICATED[kind], controller):
+        if scaler.spec.min_replicas and spec.replicas:
+            spec = replace(spec, replicas=scaler.spec.min_replicas)
+    if not leaves_none_ready(kind, spec):
+        return
+    delay = workload.shutdown.delay
     effect = f"its delay lengthens that gap by {delay}s" if delay else "a delay lengthens that gap"
     if kind == "Deployment" and spec.strategy.type == "Recreate":
         cause, cure = "the strategy Recreate", "use RollingUpdate if two pods may run at once"
@@ -126,10 +123,12 @@ def no_spare_replica(situation: Situation, kind: str, spec: ControllerSpec) -> I
     )
 
 
-def namespace_excluded(situation: Situation, namespace: str) -> Iterator[Finding]:
-    assessment = situation.assessment
+def namespace_excluded(workload: Workload, world: World) -> Iterator[Finding]:
+    assessment, namespace = workload.assessment, workload.id.namespace
+    if workload.id.kind == STATIC_POD or not (workload.pods or workload.manifest):
+        return
     missed = assessment.state is not PodState.CURRENT and assessment.expected.managed
-    if situation.excluded and missed:
+    if workload.excluded and missed:
         yield FindingId.NAMESPACE_EXCLUDED.finding(
             f"the webhook never sees the namespace {namespace}, so its settings are not applied; "
             f"{_USE_INJECT}, or use another namespace",
@@ -137,17 +136,19 @@ def namespace_excluded(situation: Situation, namespace: str) -> Iterator[Finding
         )
 
 
-def _reached(situation: Situation) -> Iterator[tuple[ContainerShutdown, list[Entrance]]]:
+def _reached(workload: Workload) -> Iterator[tuple[ContainerShutdown, list[Entrance]]]:
+    if workload.id.kind == STATIC_POD:
+        return
     by_container = defaultdict(list)
-    for entrance in situation.entrances:
+    for entrance in workload.entrances:
         by_container[entrance.container].append(entrance)
-    for container in situation.shutdown.containers:
+    for container in workload.shutdown.containers:
         if container.name in by_container:
             yield container, by_container[container.name]
 
 
 def _services(entrances: Iterable[Entrance]) -> str:
-    names = sorted({entrance.service for entrance in entrances})
+    names = sorted({entrance.service.metadata.name for entrance in entrances})
     return f"the Service{'s' if names[1:] else ''} {some(names)}"
 
 
@@ -169,9 +170,9 @@ def _delay_of(profile: str, config: Config) -> object:
     return config.profiles[profile].bare.get("delay")
 
 
-def _cure(situation: Situation, container: ContainerShutdown) -> str:
-    assessment = situation.assessment
-    if situation.excluded:
+def _cure(workload: Workload, container: ContainerShutdown) -> str:
+    assessment = workload.assessment
+    if workload.excluded:
         return f"the webhook never sees its namespace, so {_USE_INJECT}"
     if assessment.could_opt_in:
         return f"annotate the pod template with {ENABLED_LABEL}=true"
@@ -181,6 +182,6 @@ def _cure(situation: Situation, container: ContainerShutdown) -> str:
         return "correct its settings"
     if container.unwrappable:
         return f"see {FindingId.HOOK_NOT_WRAPPED}"
-    if situation.shutdown.delay:
+    if workload.shutdown.delay:
         return f"to give it one, set {PREFIX}delay.{container.name}"
     return "see its settings and other findings"

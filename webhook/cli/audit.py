@@ -18,7 +18,6 @@ from webhook.cli.gate import FailOnOption, ReportFormat, ReportFormatOption, rea
 from webhook.cli.options import (
     AssumeEnabledOption,
     ConfigOption,
-    ExitStatus,
     StrictOption,
     fail,
     read_config,
@@ -49,36 +48,33 @@ def audit(
     check_namespace(namespace, all_namespaces)
     gate = read_gate(strict, fail_on)
 
-    from webhook.audit.report import Report
     from webhook.audit.scan import AuditScope, scan
     from webhook.audit.webhooks import NamedConfig
-    from webhook.report.audit.json import write_report
-    from webhook.report.audit.sarif import write_audited
-    from webhook.report.audit.text import report_lines
+    from webhook.report.audit import report_lines
+    from webhook.report.findings_json import write_audited
     from webhook.report.progress import progress_line
+    from webhook.report.sarif import write_sarif
     from webhook.report.terminal import Terminal
 
     target = None if workload is None else read_workload(workload)
     given = NamedConfig(read_config(config), str(config)) if config else None
     # A command that is pasted must reach the cluster that was read.
-    flags = {"--kubeconfig": kubeconfig and kubeconfig.absolute(), "--context": context}
+    access = {"--kubeconfig": kubeconfig and kubeconfig.absolute(), "--context": context}
+    flags = [f"{flag}={value}" for flag, value in access.items() if value]
     with connected(kubeconfig, context) as cluster, progress_line() as progress:
         chosen = None if all_namespaces else namespace or cluster.namespace
-        scope = AuditScope(chosen, selector, nodes, assume_enabled, target)
-        fleet = scan(cluster, scope, given, progress)
-    report = Report(fleet, [f"{flag}={value}" for flag, value in flags.items() if value])
+        scope = AuditScope(chosen, selector, nodes, assume_enabled, target, flags)
+        report = scan(cluster, scope, given, progress)
     if target and not report.workloads:
         fail(f"found no running pod of {target} in {chosen or 'any namespace'}")
 
     if output is ReportFormat.JSON:
-        write_report(report)
+        write_audited(report)
     elif output is ReportFormat.SARIF:
-        write_audited(report, gate.fail_on)
+        write_sarif(report, gate.fail_on)
     else:
         terminal = Terminal.detect()
         terminal.write(report_lines(terminal, report, gate.fail_on, every=bool(target)))
     if report.rests_on_defaults:
         complain("judged by the default config; if the webhook has its own, pass it with --config")
-    # A gate that could not see what it is about has not passed.
-    partial = (gate.strict or gate.fail_on) and report.may_lack(gate.fail_on)
-    raise typer.Exit(ExitStatus.FINDINGS if partial else gate.status(report.findings()))
+    raise typer.Exit(gate.status(report))

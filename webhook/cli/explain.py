@@ -31,12 +31,12 @@ def explain(
     assume_enabled: AssumeEnabledOption = False,
 ) -> None:
     """Show how each workload in the manifests will shut down."""
-    from webhook.audit.offline import explain_all
+    from webhook.audit.offline import judge_manifests
     from webhook.manifests.objects import Inventory
     from webhook.manifests.sources import read_sources
-    from webhook.report.explain.json import write_data
-    from webhook.report.explain.sarif import write_explained
-    from webhook.report.explain.text import write_text
+    from webhook.report.explain import write_text
+    from webhook.report.findings_json import write_explained
+    from webhook.report.sarif import write_sarif
     from webhook.report.terminal import Terminal
 
     gate = read_gate(strict, fail_on)
@@ -44,19 +44,17 @@ def explain(
     inventory = Inventory(namespace, assume_enabled)
     for source in read_sources(paths):
         inventory.add(source)
-    explanations = explain_all(inventory, settings)
+    report = judge_manifests(inventory, settings)
     if output is ReportFormat.JSON:
-        write_data(explanations, inventory)
+        write_explained(report)
     elif output is ReportFormat.SARIF:
-        write_explained(explanations, inventory, gate.fail_on)
+        write_sarif(report, gate.fail_on)
     else:
-        write_text(Terminal.detect(), explanations, inventory, quiet, gate.fail_on)
-    if output is not ReportFormat.TEXT and not (explanations or inventory.problems):
+        write_text(Terminal.detect(), report, quiet, gate.fail_on)
+    if output is not ReportFormat.TEXT and not (report.workloads or inventory.problems):
         complain("the input holds no workload")
     for problem in (*inventory.passed_over, *inventory.problems):
         complain(str(problem))
     if inventory.problems:
         raise typer.Exit(ExitStatus.BAD_INPUT)
-    findings = [finding for each in explanations for finding in each.open_findings]
-    findings += [each.finding for each in inventory.file_findings()]
-    raise typer.Exit(gate.status(findings))
+    raise typer.Exit(gate.status(report))

@@ -1,6 +1,5 @@
 """What the commands that report findings share: their formats, and which findings fail a run."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -9,6 +8,7 @@ import typer
 from webhook.cli.options import ExitStatus, fail
 
 if TYPE_CHECKING:
+    from webhook.audit.results import Report
     from webhook.planner import Finding, FindingId
 
 
@@ -35,13 +35,16 @@ class Gate(NamedTuple):
         failing = ("error", "warning") if self.strict else ("error",)
         return finding.severity in failing or finding.id in self.fail_on
 
-    def status(self, findings: "Iterable[Finding]") -> ExitStatus:
-        return ExitStatus.FINDINGS if any(map(self.stops, findings)) else ExitStatus.OK
+    def status(self, report: "Report") -> ExitStatus:
+        # A gate that could not see everything has not passed.
+        partial = (self.strict or self.fail_on) and any(report.unread())
+        fails = partial or any(map(self.stops, report.findings()))
+        return ExitStatus.FINDINGS if fails else ExitStatus.OK
 
 
 def read_gate(strict: bool, fail_on: list[str] | None) -> Gate:
     """A gate with a misspelt id would pass for ever, so that ends the command."""
-    from webhook.audit.accepted import read_ids
+    from webhook.audit.results import read_ids
 
     ids, faults = read_ids(",".join(fail_on or ()))
     if faults or (fail_on and not ids):

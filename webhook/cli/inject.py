@@ -24,11 +24,11 @@ def inject(
     assume_enabled: AssumeEnabledOption = False,
 ) -> None:
     """Print the manifests with their delays already in place."""
-    from webhook.audit.offline import explain_all
+    from webhook.audit.offline import for_inject, judge_manifests
     from webhook.manifests.objects import Inventory
     from webhook.manifests.output import EditError, patched_stream
     from webhook.manifests.sources import read_sources
-    from webhook.planner import Outcome, Severity
+    from webhook.planner import Outcome
 
     gate = read_gate(strict, fail_on)
     settings = read_config(config)
@@ -42,20 +42,13 @@ def inject(
     if not inventory.workloads:
         complain("the input holds no workload")
 
-    explanations = explain_all(inventory, settings, by_webhook=False)
-    plans = [(each.workload, each.assessment.plan) for each in explanations]
-    failed = False
-    for each in explanations:
-        for finding in each.injection_findings(gate.fail_on):
-            level = "accepted" if each.accepts(finding) else finding.severity
-            if finding.severity is not Severity.INFO or finding.id in gate.fail_on:
-                complain(f"{each.workload.place(finding)}: {level}: {finding.warning()}")
-            if gate.stops(finding) and not each.accepts(finding):
-                failed = True
-    for found in inventory.file_findings():
-        complain(f"{found.place}: {found.finding.severity}: {found.finding.warning()}")
-        if gate.stops(found.finding):
-            failed = True
+    report = judge_manifests(inventory, settings, by_webhook=False)
+    plans = [(w, judged.workload.assessment.plan) for w, judged in report.with_manifests()]
+    results = for_inject(report, gate.fail_on)
+    for result in results:
+        level = "accepted" if result.accepted else result.severity
+        complain(f"{result.place}: {level}: {result.warning()}")
+    failed = any(gate.stops(result) and not result.accepted for result in results)
     # A pipe into kubectl would apply a refused pod, whatever our exit status.
     if refused := [w for w, planned in plans if planned.outcome is Outcome.DENIED]:
         names = ", ".join(f"{workload.kind} {workload.name}" for workload in refused)

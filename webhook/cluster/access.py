@@ -1,15 +1,15 @@
 """Reads as much as the user's rights allow, and records the rest as gaps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from webhook.cluster import reading
 from webhook.cluster.client import TIMEOUT, Cluster
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError
 from webhook.kube import kinds
-from webhook.kube.objects import Named, ObjectMeta
-from webhook.planner import Namespace
+from webhook.kube.objects import Named, Partial
 from webhook.wording import some
 
 T = TypeVar("T")
@@ -26,6 +26,14 @@ class Gap(NamedTuple):
     effect: str
 
 
+class _Served(Partial, frozen=True):
+    name: str
+
+
+class _Discovery(Partial, frozen=True):
+    resources: tuple[_Served, ...] = ()
+
+
 class Access:
     """To one namespace, or with None to all. Raises ClusterError if there is no cluster to ask."""
 
@@ -34,11 +42,27 @@ class Access:
         self.gaps: list[Gap] = []
         self._namespace = namespace
         self._optional_timeout = reading.OPTIONAL_TIMEOUT
-        self.namespace_metadata = {each.name: each for each in self._read_namespaces()}
-        self.namespaces = {
-            name: Namespace.labelled(name, metadata.labels)
-            for name, metadata in self.namespace_metadata.items()
-        }
+        self._served: dict[str, set[str]] = {}  # the plurals under each API root
+        self.namespaces = {each.metadata.name: each for each in self._read_namespaces()}
+
+    def objects(self, kind: kinds.Kind[T]) -> Iterable[T]:
+        """Those of this kind that bear on the namespaces in reach."""
+        if kind is kinds.NAMESPACE:
+            return cast(Iterable[T], self.namespaces.values())
+        served = self.attempt(lambda: self._as_served(kind), kind.plural, kind.without)
+        if served is None:
+            return ()
+        if kind.namespaced and not kind.shared:
+            return self.each(served, kind.type, kind.without)
+        listing = reading.each(self.cluster, served, kind.type, timeout=self._optional_timeout)
+        return self.attempt(lambda: list(listing), kind.plural, kind.without) or ()
+
+    def attempt(self, read: Callable[[], T], what: str, effect: str) -> T | None:
+        try:
+            return read()
+        except ClusterError as error:
+            self._do_without(what, error, effect)
+            return None
 
     def each(
         self,
@@ -83,6 +107,27 @@ class Access:
         if refusals:
             self._note_refusals(resource.plural, scopes, refusals, effect)
 
+    def _as_served(self, kind: kinds.Kind[T]) -> kinds.Kind[T] | None:
+        """Anyone may ask what is installed, so a CRD that is missing is never a gap."""
+        if not kind.custom:
+            return kind
+        for version in (kind.api_version, *(f"{kind.group}/{v}" for v in kind.older)):
+            candidate = replace(kind, api_version=version)
+            if candidate.root not in self._served:
+                self._served[candidate.root] = self._discover(candidate.root)
+            if kind.plural in self._served[candidate.root]:
+                return candidate
+        return None
+
+    def _discover(self, root: str) -> set[str]:
+        try:
+            answer = self.cluster.request("GET", root, timeout=self._optional_timeout)
+        except ClusterError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return set()
+            raise
+        return {each.name for each in reading.decode(answer, _Discovery).resources}
+
     def _note_refusals(
         self,
         plural: str,
@@ -107,7 +152,7 @@ class Access:
             self._optional_timeout = min(self._optional_timeout, _TIMEOUT_AFTER_A_STALL)
         self.gaps.append(Gap(what, str(error), effect))
 
-    def _read_namespaces(self) -> list[ObjectMeta]:
+    def _read_namespaces(self) -> list[Named]:
         cluster, name, timeout = self.cluster, self._namespace, self._optional_timeout
         try:
             if name:
@@ -122,4 +167,4 @@ class Access:
             effect = "pods that opted in only by their namespace's label may be missed"
             self._do_without("namespaces", error, effect)
             return []
-        return [namespace.metadata for namespace in found]
+        return found

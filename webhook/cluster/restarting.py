@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster
 from webhook.kube.kinds import WORKLOADS
-from webhook.kube.labels import LabelSelector
-from webhook.kube.objects import Controller, ControllerSpec, ControllerStatus, ObjectMeta
+from webhook.kube.objects import Controller, ControllerStatus, ObjectMeta
 from webhook.kube.owners import WorkloadRef
 
 MERGE_PATCH = "application/merge-patch+json"
@@ -15,10 +14,6 @@ RESTARTABLE = {name: kind for name, kind in WORKLOADS.items() if kind.rolls}
 
 class _Metadata(ObjectMeta, frozen=True):
     generation: int = 0
-
-
-class _Spec(ControllerSpec, frozen=True):
-    selector: LabelSelector = LabelSelector()
 
 
 class _Status(ControllerStatus, frozen=True):
@@ -34,7 +29,6 @@ class _Status(ControllerStatus, frozen=True):
 class RollingWorkload(Controller, frozen=True):
     kind: str = ""
     metadata: _Metadata = _Metadata()
-    spec: _Spec = _Spec()
     status: _Status = _Status()
 
     @property

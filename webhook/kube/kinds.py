@@ -7,18 +7,22 @@ from urllib.parse import quote
 from webhook.kube.objects import ConfigMap, Controller, Event, LivePod, Named, Node, Service
 from webhook.kube.registration import MutatingConfiguration
 from webhook.kube.routes import ControllerClass, Gateway, GatewayRoute, Ingress
+from webhook.kube.scaling import Autoscaler
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Kind(Generic[T]):
+class Kind(Generic[T_co]):
     name: str
     api_version: str
-    type: type[T]  # the fields that are read of it
+    type: type[T_co]  # the fields that are read of it
     _: KW_ONLY
     namespaced: bool = True
-    custom: bool = False  # a cluster may lack it, or serve it in another version
+    shared: bool = False  # objects of other namespaces refer to it
+    custom: bool = False  # a cluster may lack it
+    older: tuple[str, ...] = ()  # the versions in which a cluster may have it instead
     without: str = ""  # what follows for an audit that can't list it
     # Only for workloads:
     template: tuple[str, ...] | None = None  # the keys that lead to its pod
@@ -66,6 +70,11 @@ def _routing(name: str, api_version: str, type_: type[T], **more: Any) -> Kind[T
     return _row(name, api_version, type_, without="a load balancer may be missed", **more)
 
 
+def _gateway_api(name: str, type_: type[T], **more: Any) -> Kind[T]:
+    older = ("v1beta1", "v1alpha2")
+    return _routing(name, "gateway.networking.k8s.io/v1", type_, custom=True, older=older, **more)
+
+
 _LETTER = "[bcdfghjklmnpqrstvwxz2456789]"  # The API server and the controllers use no vowels.
 _RANDOM = f"-{_LETTER}{{5}}"
 _HASHED = f"-{_LETTER}{{4,10}}{_RANDOM}"
@@ -85,10 +94,22 @@ CRON_JOB = _workload(
 CONFIG_MAP = _row("ConfigMap", "v1", ConfigMap)
 EVENT = _row("Event", "v1", Event, without="hooks that failed lately are not shown")
 NAMESPACE = _row("Namespace", "v1", Named, namespaced=False)
-NODE = _row("Node", "v1", Node, namespaced=False)
+NODE = _row(
+    "Node",
+    "v1",
+    Node,
+    namespaced=False,
+    without="nodes without pods are left out, and no kubelet's age is checked",
+)
 SECRET = _row("Secret", "v1", Named)
 SERVICE = _row(
     "Service", "v1", Service, without="pods behind a Service that have no delay are not reported"
+)
+AUTOSCALER = _row(
+    "HorizontalPodAutoscaler",
+    "autoscaling/v2",
+    Autoscaler,
+    without="a workload's replicas are taken as they are now",
 )
 MUTATING_WEBHOOK = _row(
     "MutatingWebhookConfiguration",
@@ -97,19 +118,20 @@ MUTATING_WEBHOOK = _row(
     namespaced=False,
 )
 
-_GATEWAY_API = "gateway.networking.k8s.io/v1"
 INGRESS = _routing("Ingress", "networking.k8s.io/v1", Ingress)
 INGRESS_CLASS = _routing("IngressClass", "networking.k8s.io/v1", ControllerClass, namespaced=False)
-GATEWAY = _routing("Gateway", _GATEWAY_API, Gateway, custom=True)
-GATEWAY_CLASS = _routing(
-    "GatewayClass", _GATEWAY_API, ControllerClass, custom=True, namespaced=False
-)
+GATEWAY = _gateway_api("Gateway", Gateway, shared=True)
+GATEWAY_CLASS = _gateway_api("GatewayClass", ControllerClass, namespaced=False)
 ROUTES = tuple(
-    _routing(f"{protocol}Route", _GATEWAY_API, GatewayRoute, custom=True)
+    _gateway_api(f"{protocol}Route", GatewayRoute)
     for protocol in ("HTTP", "GRPC", "TLS", "TCP", "UDP")
 )
 
 WORKLOADS = {kind.name: kind for kind in _KINDS.values() if kind.template is not None}
+# Those that keep a number of pods running, and replace one that is deleted.
+REPLICATED: dict[str, Kind[Controller]] = {
+    name: kind for name, kind in WORKLOADS.items() if kind not in (POD, JOB, CRON_JOB)
+}
 
 
 def kind_of(name: str, api_version: str) -> Kind[Any] | None:

@@ -1,6 +1,7 @@
 """What a kubelet grants its pods when the node shuts down, by the kubelet's own rules."""
 
 import re
+from typing import NamedTuple
 
 from webhook.kube.objects import KubeletConfig, PriorityPeriod
 
@@ -9,6 +10,11 @@ Groups = tuple[PriorityPeriod, ...]
 SYSTEM_CRITICAL = 2_000_000_000
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(h|ms|m|s)")  # as Go prints them: 1h2m3.5s, 500ms
+
+
+class Kubelet(NamedTuple):
+    groups: Groups | None = None  # None if its configuration could not be read
+    too_old: str | None = None  # its version, if it skips a native sleep
 
 
 def shutdown_groups(config: KubeletConfig) -> Groups:

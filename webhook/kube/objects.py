@@ -1,9 +1,12 @@
 """The few fields of each live object that lameduck reads. Decoding skips the rest."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 
+from webhook.kube.labels import LabelSelector
 from webhook.planner import Pod
 
 
@@ -29,10 +32,53 @@ class ObjectMeta(Partial, frozen=True):
     deletion_grace_period_seconds: int | None = None
 
 
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class _Origin(Partial, frozen=True):
+    file: str
+    lines: dict[str, int]  # of each key of its spec, and under "" its own
+
+
 class Named(Partial, frozen=True):
     """Any object, by its metadata alone."""
 
     metadata: ObjectMeta = ObjectMeta()
+    origin: _Origin | None = msgspec.field(name="lameduck.io/origin", default=None)
+
+    @property
+    def file(self) -> str | None:
+        """None for an object of a cluster."""
+        return self.origin.file if self.origin else None
+
+    def place(self, *keys: str) -> Place | None:
+        """The line of the first of these keys that its spec has, or else its own."""
+        if self.origin is None:
+            return None
+        lines = self.origin.lines
+        return Place(self.origin.file, next(lines[key] for key in (*keys, "") if key in lines))
+
+
+class Selecting(Named, frozen=True):
+    """An object that chooses pods by their labels."""
+
+    def selector(self) -> LabelSelector | None:
+        raise NotImplementedError
+
+
+Target = tuple[str, str, str]  # a kind, a namespace and a name
+
+
+class Pointing(Named, frozen=True):
+    """An object that names others."""
+
+    def targets(self) -> Iterable[Target]:
+        raise NotImplementedError
 
 
 class Condition(Partial, frozen=True):
@@ -99,8 +145,12 @@ class ServiceSpec(Partial, frozen=True):
     load_balancer_class: str = ""
 
 
-class Service(Named, frozen=True):
+class Service(Selecting, frozen=True):
     spec: ServiceSpec = ServiceSpec()
+
+    def selector(self) -> LabelSelector | None:
+        selects = self.spec.selector and self.spec.type != "ExternalName"
+        return LabelSelector(self.spec.selector) if selects else None
 
 
 class ConfigMap(Named, frozen=True):
@@ -124,6 +174,8 @@ class ControllerSpec(Partial, frozen=True):
     update_strategy: UpdateStrategy = UpdateStrategy()  # a StatefulSet's or a DaemonSet's
     strategy: UpdateStrategy = UpdateStrategy()  # a Deployment's
     paused: bool = False
+    # A ReplicationController's is a plain map of labels, which this reads as empty.
+    selector: LabelSelector = LabelSelector()
     template: Pod = Pod()
 
 

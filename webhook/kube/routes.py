@@ -1,19 +1,23 @@
 """The objects that lead traffic to a Service: Ingresses, and Gateways with their routes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from webhook.kube.objects import Named, Partial
-
-GATEWAY_GROUP = "gateway.networking.k8s.io"
-ROUTE_KINDS = ("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
+from webhook.kube.objects import Named, Partial, Pointing, Target
 
 
 class Backend(NamedTuple):
     namespace: str
     service: str
     port: int | str  # the Service port's number or name; 0 for any
+
+
+class Route(Pointing, frozen=True):
+    def backends(self) -> Iterator[Backend]:
+        raise NotImplementedError
+
+    def targets(self) -> Iterator[Target]:
+        return (("Service", to.namespace, to.service) for to in self.backends())
 
 
 class _IngressPort(Partial, frozen=True):
@@ -48,7 +52,7 @@ class _IngressSpec(Partial, frozen=True):
     rules: tuple[_IngressRule, ...] = ()
 
 
-class Ingress(Named, frozen=True):
+class Ingress(Route, frozen=True):
     spec: _IngressSpec = _IngressSpec()
 
     @property
@@ -108,8 +112,8 @@ class _RouteSpec(Partial, frozen=True):
     rules: tuple[_RouteRule, ...] = ()
 
 
-class GatewayRoute(Named, frozen=True):
-    """Any of ROUTE_KINDS."""
+class GatewayRoute(Route, frozen=True):
+    """An HTTPRoute, a GRPCRoute or the like."""
 
     spec: _RouteSpec = _RouteSpec()
 
@@ -124,12 +128,3 @@ class GatewayRoute(Named, frozen=True):
             for to in rule.backend_refs:
                 if to.kind in ("", "Service"):
                     yield Backend(to.namespace or self.metadata.namespace, to.name, to.port)
-
-
-@dataclass
-class Routing:
-    ingresses: list[Ingress] = field(default_factory=list)
-    ingress_classes: list[ControllerClass] = field(default_factory=list)
-    routes: list[GatewayRoute] = field(default_factory=list)
-    gateways: list[Gateway] = field(default_factory=list)
-    gateway_classes: list[ControllerClass] = field(default_factory=list)

@@ -1,96 +1,44 @@
-"""What lies beside the workloads in the input. Only the few fields that matter are kept."""
+"""The input's objects as the rules read them. Only the few fields that matter are kept."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
-from webhook.kube.objects import ControllerSpec, Named, Partial, Service
-from webhook.kube.registration import MutatingConfiguration
-from webhook.kube.routes import (
-    GATEWAY_GROUP,
-    ROUTE_KINDS,
-    ControllerClass,
-    Gateway,
-    GatewayRoute,
-    Ingress,
-    Routing,
-)
+from webhook.kube import kinds
+from webhook.kube.kinds import Kind
+from webhook.kube.objects import Controller, Named, Placement
 from webhook.kube.volumes import Mounts, may_take_time
 from webhook.manifests.lines import containers_of
+from webhook.manifests.sources import Source
 from webhook.manifests.tree import NodeKind, YamlNode
 
 N = TypeVar("N", bound=Named)
 
-_LONGEST_ANNOTATION = 1024  # Longer ones are copies of whole objects, or snippets of config.
-_ROLLOUT_FIELDS = ("replicas", "strategy", "updateStrategy")
+_COPY_OF_ITSELF = "kubectl.kubernetes.io/last-applied-configuration"
+_ROLLOUT_FIELDS = ("replicas", "strategy", "updateStrategy", "selector")
 
 
-class _ScaleTarget(Partial, frozen=True):
-    kind: str = ""
-    name: str = ""
+def read_object(kind: Kind[N], source: Source, node: YamlNode, namespace: str) -> N:
+    """Raises msgspec.ValidationError."""
+    data = _only(node.fields(), ("spec", "webhooks"))
+    if kind is kinds.CONFIG_MAP:
+        values = ((key, value.target.value) for key, value in node.fields_at("data").items())
+        data["data"] = {k: v for k, v in values if isinstance(v, str) and may_take_time(v)}
+    return msgspec.convert(data | _identity(source, node, namespace), kind.type)
 
 
-class _AutoscalerSpec(Partial, frozen=True):
-    scale_target_ref: _ScaleTarget = _ScaleTarget()
-    min_replicas: int = 1
+def read_controller(
+    source: Source, node: YamlNode, namespace: str, fields: Iterable[str] = _ROLLOUT_FIELDS
+) -> Controller:
+    """Raises msgspec.ValidationError."""
+    spec = _only(node.fields_at("spec"), fields)
+    return msgspec.convert({"spec": spec} | _identity(source, node, namespace), Controller)
 
 
-class _Autoscaler(Named, frozen=True):
-    spec: _AutoscalerSpec = _AutoscalerSpec()
-
-
-@dataclass
-class Neighbours:
-    services: list[Service] = field(default_factory=list)
-    routing: Routing = field(default_factory=Routing)
-    registrations: list[MutatingConfiguration] = field(default_factory=list)
-    scripts: dict[tuple[str, ...], str] = field(default_factory=dict)  # namespace, name and key
-    _least_replicas: dict[tuple[str, str, str], int] = field(default_factory=dict)
-
-    def add(self, node: YamlNode, kind: str, version: str, namespace: str) -> None:
-        """Other kinds are passed over. Raises msgspec.ValidationError."""
-        group, routing = version.rpartition("/")[0], self.routing
-        match group, kind:
-            case "", "Service":
-                self.services.append(_read(node, Service, namespace))
-            case "", "ConfigMap":
-                self._add_scripts(node, namespace)
-            case "networking.k8s.io", "Ingress":
-                routing.ingresses.append(_read(node, Ingress, namespace))
-            case "networking.k8s.io", "IngressClass":
-                routing.ingress_classes.append(_read(node, ControllerClass, namespace))
-            case _, "Gateway" if group == GATEWAY_GROUP:
-                routing.gateways.append(_read(node, Gateway, namespace))
-            case _, "GatewayClass" if group == GATEWAY_GROUP:
-                routing.gateway_classes.append(_read(node, ControllerClass, namespace))
-            case _ if group == GATEWAY_GROUP and kind in ROUTE_KINDS:
-                routing.routes.append(_read(node, GatewayRoute, namespace))
-            case "autoscaling", "HorizontalPodAutoscaler":
-                scaler = _read(node, _Autoscaler, namespace)
-                target = scaler.spec.scale_target_ref
-                key = (scaler.metadata.namespace, target.kind, target.name)
-                self._least_replicas[key] = scaler.spec.min_replicas
-            case "admissionregistration.k8s.io", "MutatingWebhookConfiguration":
-                if (registration := _read(node, MutatingConfiguration, namespace)).ours:
-                    self.registrations.append(registration)
-
-    def scaled(self, namespace: str, kind: str, name: str, spec: ControllerSpec) -> ControllerSpec:
-        """The workload's spec with the fewest replicas that an autoscaler leaves it."""
-        least = self._least_replicas.get((namespace, kind, name))
-        return replace(spec, replicas=least) if least and spec.replicas else spec
-
-    def _add_scripts(self, node: YamlNode, namespace: str) -> None:
-        for key, value in node.fields_at("data").items():
-            if isinstance(text := value.target.value, str) and may_take_time(text):
-                metadata = _read(node, Named, namespace).metadata
-                self.scripts[metadata.namespace, metadata.name, key] = text
-
-
-def read_rollout(workload: YamlNode) -> ControllerSpec:
-    """The replicas and strategy. Raises msgspec.ValidationError."""
-    return msgspec.convert(_only(workload.fields_at("spec"), _ROLLOUT_FIELDS), ControllerSpec)
+def read_placement(template: YamlNode) -> Placement:
+    """Raises msgspec.ValidationError."""
+    return msgspec.convert(_only(template.fields_at("spec"), ("readinessGates",)), Placement)
 
 
 def read_mounts(template: YamlNode) -> Mounts:
@@ -104,17 +52,25 @@ def read_mounts(template: YamlNode) -> Mounts:
     return msgspec.convert({"containers": hooked, **volumes}, Mounts)
 
 
-def _read(node: YamlNode, type_: type[N], namespace: str) -> N:
-    found = msgspec.convert(_only(node.fields(), ("metadata", "spec", "webhooks")), type_)
-    metadata = found.metadata
-    annotations = {k: v for k, v in metadata.annotations.items() if len(v) <= _LONGEST_ANNOTATION}
-    metadata = replace(
-        metadata, namespace=metadata.namespace or namespace, labels={}, annotations=annotations
-    )
-    return replace(found, metadata=metadata)
+def _identity(source: Source, node: YamlNode, namespace: str) -> dict[str, Any]:
+    """Its metadata, and where it stands. A fault in these is kubectl's to report."""
+    given = _strings(node.fields_at("metadata"))
+    metadata: dict[str, Any] = {key: given.get(key, "") for key in ("name", "namespace", "uid")}
+    metadata["namespace"] = metadata["namespace"] or namespace
+    metadata |= {
+        key: _strings(node.fields_at("metadata", key)) for key in ("labels", "annotations")
+    }
+    metadata["annotations"].pop(_COPY_OF_ITSELF, None)
+    nodes = {"": node} | node.fields_at("spec")
+    lines = {key: source.line(each.key_start) for key, each in nodes.items()}
+    return {"metadata": metadata, "lameduck.io/origin": {"file": source.name, "lines": lines}}
 
 
-def _only(fields: dict[str, YamlNode], keys: tuple[str, ...]) -> dict[str, Any]:
+def _strings(fields: dict[str, YamlNode]) -> dict[str, str]:
+    return {key: text for key, node in fields.items() if isinstance(text := node.target.value, str)}
+
+
+def _only(fields: dict[str, YamlNode], keys: Iterable[str]) -> dict[str, Any]:
     return _mapping({key: fields[key] for key in keys if key in fields})
 
 

@@ -1,18 +1,20 @@
 """The workloads among a document's objects, with their namespaces and what lies beside them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
-from webhook.kube.kinds import template_path
-from webhook.kube.objects import ControllerSpec
+from webhook.kube.kinds import WORKLOADS, Kind, kind_of, template_path
+from webhook.kube.objects import Controller, Named, Placement
 from webhook.kube.volumes import Mounts
 from webhook.manifests.documents import Document, read_documents
 from webhook.manifests.file_findings import FileFinding, FileFindings
 from webhook.manifests.lines import Lines
-from webhook.manifests.neighbours import Neighbours, read_mounts, read_rollout
+from webhook.manifests.neighbours import read_controller, read_mounts, read_object, read_placement
 from webhook.manifests.pods import check_metadata, read_template
 from webhook.manifests.refusals import check_other_kind
 from webhook.manifests.slips import Slip, find_slips
@@ -27,16 +29,14 @@ class WorkloadManifest:
     name: str
     namespace: str | None
     pod: Pod
-    spec: ControllerSpec | None  # its replicas and strategy, if they can be read
+    controller: Controller
+    placement: Placement
     mounts: Mounts
     findings: tuple[Finding, ...]  # about what lies outside the pod, which the planner never sees
     file: str
     lines: Lines
     document: Document | None
     path: Path  # from the document's root to the pod or pod template
-
-    def place(self, finding: Finding | None = None) -> str:
-        return f"{self.file}:{self.lines.of_finding(finding) if finding else self.lines.workload}"
 
 
 @dataclass
@@ -50,11 +50,11 @@ class Inventory:
     documents: dict[Source, list[Document]] = field(default_factory=dict)
     workloads: list[WorkloadManifest] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    neighbours: Neighbours = field(default_factory=Neighbours)
+    objects: dict[Kind[Any], list[Any]] = field(default_factory=lambda: defaultdict(list))
+    labelled: dict[str, bool] = field(default_factory=dict)  # the namespaces that opt in or out
     # Faults in what only adds findings. They are named, and fail nothing.
     passed_over: list[Problem] = field(default_factory=list)
     _file_findings: FileFindings = field(default_factory=FileFindings)
-    _labelled: dict[str, bool] = field(default_factory=dict)
 
     def add(self, source: Source | Problem) -> None:
         self.files += 1
@@ -73,11 +73,6 @@ class Inventory:
     def file_findings(self) -> list[FileFinding]:
         """Ask once all is added."""
         return list(self._file_findings.given(workload.pod for workload in self.workloads))
-
-    def namespace_of(self, workload: WorkloadManifest) -> Namespace:
-        """Ask once all is added: a Namespace object may come after its workloads."""
-        name = workload.namespace or self.default_namespace
-        return Namespace(name, self._labelled.get(name))
 
     def _add(
         self, document: Document, node: YamlNode, path: Path, implied: tuple[str, str]
@@ -104,11 +99,17 @@ class Inventory:
                 check_other_kind(node, kind, version, slips)
                 if (kind, version) == ("Service", "v1") and not slips:
                     self._file_findings.add_service(document.source, node)
-                with self._if_readable(document, node, f"this {kind}"):
-                    self.neighbours.add(node, kind, version, self.default_namespace)
+                self._add_object(document, node, kind, version)
             self._file_findings.add_slips(document.source, slips)
         except TextError as error:
             self.problems.append(document.source.problem(error.offset, str(error)))
+
+    def _add_object(self, document: Document, node: YamlNode, name: str, version: str) -> None:
+        kind = kind_of(name, version)
+        if kind and issubclass(kind.type, Named):
+            with self._if_readable(document, node, f"this {name}"):
+                found = read_object(kind, document.source, node, self.default_namespace)
+                self.objects[kind].append(found)
 
     @contextmanager
     def _if_readable(self, document: Document, node: YamlNode, what: str) -> Iterator[None]:
@@ -123,7 +124,7 @@ class Inventory:
         name = _text(node.find(("metadata", "name")))
         label = _text(node.find(("metadata", "labels", ENABLED_LABEL)))
         if (enabled := Namespace.labelled(name, {ENABLED_LABEL: label}).enabled) is not None:
-            self._labelled[name] = enabled
+            self.labelled[name] = enabled
         self._file_findings.add_namespace(document.source, name, node, slipped=bool(slips))
 
     def _add_workload(
@@ -143,9 +144,12 @@ class Inventory:
         name, prefix, namespace = (
             _text(node.find(("metadata", key))) for key in ("name", "generateName", "namespace")
         )
-        spec, mounts = None, Mounts()
+        source, placement, mounts = document.source, Placement(), Mounts()
+        controller = read_controller(source, node, self.default_namespace, fields=())
         with self._if_readable(document, node, f"the strategy of this {kind}"):
-            spec = read_rollout(node)
+            controller = read_controller(source, node, self.default_namespace)
+        with self._if_readable(document, node, f"a readiness gate of this {kind}"):
+            placement = read_placement(node.nearest(inner))
         with self._if_readable(document, node, f"a volume of this {kind}"):
             mounts = read_mounts(node.nearest(inner))
         workload = WorkloadManifest(
@@ -153,7 +157,8 @@ class Inventory:
             name=name or prefix,
             namespace=namespace or None,
             pod=pod,
-            spec=spec,
+            controller=controller,
+            placement=placement,
             mounts=mounts,
             findings=(*_misplaced(node, kind, pod), *(s.finding(n) for n, s in enumerate(slips))),
             file=document.source.name,
@@ -162,6 +167,7 @@ class Inventory:
             path=(*path, *inner),
         )
         self.workloads.append(workload)
+        self.objects[WORKLOADS[kind]].append(controller)
 
 
 def _misplaced(workload: YamlNode, kind: str, pod: Pod) -> Iterator[Finding]:

@@ -12,11 +12,10 @@ from webhook.drill.plan import DrillPlan
 from webhook.drill.run import DrillResult
 from webhook.drill.verdict import DELAY_ANNOTATION, CauseSummary, DrillVerdict
 from webhook.report.drill_picture import Picture
-from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.report.watch import record_json
 from webhook.termination.records import ShutdownOutcome
-from webhook.wording import some, span
+from webhook.wording import count, some, span
 
 _SEEN = {
     FailureCause.STOPPED_TOO_SOON: "New connections failed just after an old pod stopped",

@@ -11,9 +11,8 @@ from webhook.drill.canary import ROUNDS
 from webhook.drill.manifests import needs_secret
 from webhook.drill.plan import DrillPlan
 from webhook.drill.waiting import DrillProgress, DrillStage
-from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
-from webhook.wording import some, span
+from webhook.wording import count, some, span
 
 _STAGES = {
     DrillStage.READING: "Reading the pods",

@@ -1,16 +1,13 @@
 """What `explain` and `audit` print alike: a workload as JSON, and a finding as lines."""
 
-import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
 
-import msgspec
-import typer
-
-from webhook.planner import Assessment, ContainerShutdown, Finding, FindingId, Severity, Shutdown
+from webhook.audit.results import Report
+from webhook.planner import Finding, FindingId, Severity
 from webhook.planner.result import SkipReason
 from webhook.report.terminal import Line, Span, Style, Terminal
+from webhook.wording import count
 
 SEVERITY_STYLES = {
     Severity.ERROR: Style.RED,
@@ -23,40 +20,6 @@ LEFT_ALONE = {
     SkipReason.NOT_SERVING: "only-serving is set, and it shows no sign of serving",
     SkipReason.DRAINS_ITSELF: "it drains itself",
 }
-
-
-def workload_json(
-    kind: str, namespace: str, name: str, assessment: Assessment, shutdown: Shutdown
-) -> dict[str, Any]:
-    """One item of "workloads". Each command adds its findings, and keys of its own."""
-    skipped = assessment.plan.skipped
-    return {
-        "kind": kind,
-        "namespace": namespace,
-        "name": name,
-        "grace": {"before": assessment.authored_grace, "after": shutdown.grace},
-        "need": shutdown.need,
-        "main": shutdown.main.name,
-        "delay": shutdown.delay,
-        "partlyDelayed": shutdown.partly_delayed,
-        "leftAlone": skipped.name.lower().replace("_", "-") if skipped else None,
-        "containers": [_container_json(container) for container in shutdown.containers],
-    }
-
-
-def finding_json(finding: Finding, accepted: bool = False) -> dict[str, Any]:
-    return {
-        "id": finding.id.value,
-        "severity": finding.severity.value,
-        "container": finding.container,
-        "message": finding.message,
-        "accepted": accepted,
-    }
-
-
-def write_json(workloads: list[dict[str, Any]], **more: Any) -> None:
-    """Print {"workloads": [...]} and any further keys, in ASCII so that it is safe anywhere."""
-    typer.echo(json.dumps({"workloads": workloads, **more}, indent=2))
 
 
 def finding_lines(
@@ -80,35 +43,13 @@ def label(finding: Finding, accepted: bool = False) -> Line:
     return [Span(f"{finding.severity} ", style), Span(finding.id, Style.BOLD)]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def tally(findings: Iterable[Finding], accepted: int, fail_on: Collection[FindingId]) -> str:
+def tally(report: Report, fail_on: Collection[FindingId]) -> str:
     """Such as "1 error, 2 warnings, 3 accepted"."""
-    findings = list(findings)
+    findings = report.findings()
     counts = Counter(finding.severity for finding in findings)
     parts = [count(counts[level], level) for level in (Severity.ERROR, Severity.WARNING)]
     if named := [finding for finding in findings if finding.id in fail_on]:
         parts.append(f"{len(named):,} named by --fail-on")
-    if accepted:
+    if accepted := sum(result.accepted for _, result in report.everything()):
         parts.append(f"{accepted:,} accepted")
     return ", ".join(parts)
-
-
-def _container_json(container: ContainerShutdown) -> dict[str, Any]:
-    timing = container.timing
-    return {
-        "name": container.name,
-        "sidecar": container.sidecar,
-        "action": container.action.value,
-        "order": timing.order.value,
-        "delay": timing.delay,
-        "wait": timing.wait,
-        "hook": timing.hook,
-        "hookKnown": timing.hook_known,
-        "reserve": timing.reserve,
-        "added": timing.added,
-        "need": timing.need,
-        "facts": [msgspec.to_builtins(fact) for fact in container.facts.used],
-    }

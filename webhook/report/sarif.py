@@ -2,43 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import typer
 
 from webhook import __version__
-from webhook.planner import Finding, FindingId, Severity
+from webhook.audit.results import FILE, Report, Result, Unread
+from webhook.kube.owners import WorkloadId
+from webhook.planner import FindingId, Severity
 from webhook.planner.names import ACCEPT_ANNOTATION
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
-class SarifResult(NamedTuple):
-    finding: Finding
-    subject: str  # such as "Deployment shop/web"
-    accepted: bool = False
-    file: str | None = None
-    line: int | None = None
-
-
-class SarifNotice(NamedTuple):
-    """Something that could not be read."""
-
-    level: str
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-
-def write_sarif(
-    results: Sequence[SarifResult], notices: Iterable[SarifNotice], fail_on: Collection[FindingId]
-) -> None:
-    ids = sorted({result.finding.id for result in results})
-    notifications = [_notification(notice) for notice in notices]
+def write_sarif(report: Report, fail_on: Collection[FindingId]) -> None:
+    results = list(report.everything())
+    ids = sorted({result.id for _, result in results})
+    notifications = list(map(_notification, report.unread()))
     run = {
         "tool": {
             "driver": {"name": "lameduck", "version": __version__, "rules": list(map(_rule, ids))}
@@ -49,7 +33,9 @@ def write_sarif(
                 "toolExecutionNotifications": notifications,
             }
         ],
-        "results": [_result(result, ids.index(result.finding.id), fail_on) for result in results],
+        "results": [
+            _result(_title(subject), r, ids.index(r.id), fail_on) for subject, r in results
+        ],
     }
     typer.echo(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2))
 
@@ -63,8 +49,16 @@ def _rule(finding_id: FindingId) -> dict[str, Any]:
     }
 
 
-def _result(result: SarifResult, index: int, fail_on: Collection[FindingId]) -> dict[str, Any]:
-    finding, subject = result.finding, result.subject
+def _title(subject: WorkloadId) -> str:
+    namespace, kind, name = subject
+    if kind == FILE:
+        return name
+    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}".strip()
+
+
+def _result(
+    subject: str, finding: Result, index: int, fail_on: Collection[FindingId]
+) -> dict[str, Any]:
     where = f"{subject}, container {finding.container}" if finding.container else subject
     location = {"logicalLocations": [{"fullyQualifiedName": subject, "kind": "resource"}]}
     # With no line and no figures in it, an alert stays the same one while its file is edited.
@@ -73,17 +67,17 @@ def _result(result: SarifResult, index: int, fail_on: Collection[FindingId]) -> 
         "ruleId": finding.id.value,
         "ruleIndex": index,
         "level": "error" if finding.id in fail_on else _LEVELS[finding.severity],
-        "message": _message(f"{where}: {finding.message}"),
-        "locations": [location | _physical(result.file, result.line)],
+        "message": _message(f"{where}: {finding.with_command}"),
+        "locations": [location | _physical(*finding.place or (None, None))],
         "partialFingerprints": {"finding/v1": hashlib.sha256(identity).hexdigest()},
     }
-    if result.accepted:
+    if finding.accepted:
         data["suppressions"] = [{"kind": "inSource", "justification": ACCEPT_ANNOTATION}]
     return data
 
 
-def _notification(notice: SarifNotice) -> dict[str, Any]:
-    data: dict[str, Any] = {"level": notice.level, "message": _message(notice.message)}
+def _notification(notice: Unread) -> dict[str, Any]:
+    data: dict[str, Any] = {"level": _LEVELS[notice.severity], "message": _message(notice.message)}
     if notice.file:
         data["locations"] = [_physical(notice.file, notice.line)]
     return data

@@ -12,7 +12,6 @@ import typer
 
 from webhook.kube.owners import WorkloadId
 from webhook.report.errors import complain
-from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
 from webhook.report.times import timestamp
 from webhook.report.watch_live import LiveView
@@ -24,7 +23,7 @@ from webhook.termination.records import (
     container_outcome,
 )
 from webhook.termination.status import StopCause
-from webhook.wording import some, span
+from webhook.wording import count, some, span
 
 MOST_WORKLOADS = 500  # Jobs and bare pods bring new names for as long as a watch runs.
 _OUTCOME_WIDTH = max(map(len, ShutdownOutcome))

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 
 import typer
 
-from webhook.report.findings import count
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.termination.monitor import Monitor
 from webhook.termination.phases import Clock, ContainerPhase, Stage
 from webhook.termination.tracker import TrackedPod
-from webhook.wording import span
+from webhook.wording import count, span
 
 _MOST_PODS = 20
 _BAR_CELLS = 12

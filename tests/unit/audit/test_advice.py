@@ -20,7 +20,7 @@ def advice(kind, spec=None, owned_by=None, name="db", **cluster):
         cluster[f"{kind.lower()}s"] = [controller]
     pods = [live_pod(f"pod-{n}", ON, owner=owner) for n in range(3)]
     entry = findings_of(*pods, **cluster)["not-applied"]
-    return entry.command, entry.finding.message
+    return entry.command, entry.message
 
 
 def rolling(field, **values):

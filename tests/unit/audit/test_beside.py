@@ -69,9 +69,7 @@ def judged(*containers, beside=None, settings=None, kind="Deployment", rollout=N
 
     offline = [f for f in report["findings"] if f["id"] not in ONLY_OFFLINE]
     assert {(f["id"], f["container"], f["message"], f["accepted"]) for f in offline} == {
-        (e.finding.id, e.finding.container, e.finding.message, e.accepted)
-        for e in entries
-        if e.finding.id not in ONLY_LIVE
+        (e.id, e.container, e.message, e.accepted) for e in entries if e.id not in ONLY_LIVE
     }
     return {finding["id"]: finding for finding in offline}
 

@@ -68,7 +68,7 @@ def test_json(run):
     [
         ({}, 0, 0),
         ({"pods": MIXED}, 0, 1),
-        ({"errors": {"/services": 403}}, 0, 1),
+        ({"pods": MIXED[1:], "errors": {"/services": 403}}, 0, 1),
         ({"pods": [live_pod(hook=["sleep", "60"])]}, 1, 1),
         ({"errors": {"/pods": 403}}, 2, 2),
     ],
@@ -77,20 +77,16 @@ def test_exit_status(run, cluster, plain, strict):
     assert (run(**cluster).exit_code, run("--strict", **cluster).exit_code) == (plain, strict)
 
 
-@pytest.mark.parametrize(
-    ("unread", "hidden"),
-    [
-        ("/mutatingwebhookconfigurations", "no-webhook"),
-        ("/events", "hook-failed"),
-        ("/ingresses", "delay-short"),
-        ("/v1/deployments", "no-spare-replica"),
-    ],
-)
-def test_a_gap_that_hides_few_findings_fails_only_a_gate_on_those(run, unread, hidden):
+@pytest.mark.parametrize("unread", ["/mutatingwebhookconfigurations", "/events", "/v1/deployments"])
+def test_any_gap_fails_a_gate(run, unread):
     cluster = {"pods": MIXED[1:], "errors": {unread: 500}}
-    result = run("--strict", "--fail-on=no-delay", **cluster)
+    result = run(**cluster)
     assert (result.exit_code, "Could not read" in result.stdout) == (0, True)
-    assert run(f"--fail-on={hidden}", **cluster).exit_code == 1
+    assert run("--strict", **cluster).exit_code == run("--fail-on=stale", **cluster).exit_code == 1
+
+
+def test_a_kind_that_no_rule_asks_for_is_not_read(run):
+    assert run("--strict", pods=MIXED[1:], errors={"/ingresses": 403}).exit_code == 0
 
 
 def test_one_workload(run):

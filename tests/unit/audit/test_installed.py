@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.cluster import admitted, audit, findings_of, installed, live_pod, named
+from webhook.audit.results import WEBHOOK
 from webhook.config import read_config
 
 ON = {"enabled": "true"}
@@ -21,7 +22,7 @@ def test_pods_are_judged_by_the_installed_config_unless_one_is_given():
 def test_a_missing_webhook_is_a_warning_only_for_those_who_depend_on_it(webhook):
     def severity(live, template):
         deployment = named("web", spec={"replicas": 3, "template": template})
-        [finding] = audit(live, deployments=[deployment], webhook=webhook).webhook_findings
+        [finding] = audit(live, deployments=[deployment], webhook=webhook).others[WEBHOOK]
         return finding.severity
 
     opted_in = live_pod(settings=ON)
@@ -34,20 +35,20 @@ def test_no_restart_is_advised_in_a_namespace_that_the_webhook_never_sees():
     live = live_pod(settings=ON)
     live["metadata"]["namespace"] = "lameduck"
     [(name, entry)] = findings_of(live).items()
-    assert (name, entry.finding.severity, entry.command) == ("namespace-excluded", "warning", None)
+    assert (name, entry.severity, entry.command) == ("namespace-excluded", "warning", None)
 
 
 def test_the_template_can_accept_a_finding_for_pods_that_already_run():
     deployment = named("web", spec={"template": live_pod(settings={"accept": "over-budget"})})
     report = audit(live_pod(hook=["sleep", "60"]), deployments=[deployment])
-    assert (list(report.findings()), report.accepted) == ([], 1)
+    assert [result.accepted for _, result in report.everything()] == [True]
 
 
 def test_a_setting_on_a_namespace_is_named():
     shop = named("shop", {"lameduck.io/enabled": "false"})
-    assert not audit(namespaces=[shop]).namespaces
+    assert not audit(namespaces=[shop]).about("Namespace")
     shop["metadata"]["annotations"] = {"lameduck.io/delay": "20s"}
-    [finding] = audit(namespaces=[shop]).namespaces["shop"]
+    [finding] = audit(namespaces=[shop]).about("Namespace")["shop"]
     assert "lameduck.io/delay" in finding.message and "rule" in finding.message
 
 
@@ -71,7 +72,7 @@ def test_a_failed_hook_is_shown_with_its_workload_after_the_pod_has_gone(owner, 
     event = named("event", involvedObject=about, lastTimestamp="2026-01-05T10:00:00Z")
     found = findings_of(live_pod(owner=owner), events=[event])
     assert list(found) == (["hook-failed"] if shown else [])
-    for finding, *_ in found.values():
+    for finding in found.values():
         assert (finding.severity, finding.container) == ("info", "app")
         assert f"{gone}, last at 2026-01-05 10:00 UTC" in finding.message
 
@@ -105,5 +106,5 @@ def test_pods_with_a_service_each_make_one_finding():
         each["metadata"]["labels"]["n"] = str(n)
         services.append(named(f"s{n}", spec={"selector": {"app": "web", "n": str(n)}}))
     [(_, [entry])] = audit(*pods, services=services).workloads
-    assert "the Services s0, s1, s2 and 2 more" in entry.finding.message
+    assert "the Services s0, s1, s2 and 2 more" in entry.message
     assert len(entry.pods) == 5

@@ -46,16 +46,14 @@ def test_a_namespace_label_opts_in_and_out():
 def test_a_pod_whose_own_sleep_is_long_enough_needs_no_restart():
     assert not findings_of(live_pod(settings=ON, hook=["sleep", "20"]))
     short = findings_of(live_pod(settings=ON, hook=["sleep", "4"]))
-    assert "has only its own 4s" in short["not-applied"].finding.message
+    assert "has only its own 4s" in short["not-applied"].message
 
 
 @pytest.mark.parametrize("hook", [None, ["sleep", "2"], SOLR_STOP])
 @pytest.mark.parametrize("delay", [5, 20])
 def test_a_changed_delay_is_stale_whichever_way_it_went(config, hook, delay):
     live = admitted(live_pod(settings=ON, hook=hook))
-    message = findings_of(live, config=config(f"defaults: {{delay: {delay}}}"))[
-        "stale"
-    ].finding.message
+    message = findings_of(live, config=config(f"defaults: {{delay: {delay}}}"))["stale"].message
     assert message.startswith("has a delay of 10s, where the settings now")
     assert f" {delay}s; restart it" in message
 
@@ -64,15 +62,12 @@ def test_a_pod_whose_image_volume_was_dropped_is_not_applied(config):
     mounted = config("{toolboxImage: 'busybox:musl', toolboxMode: image-volume}")
     live = admitted(live_pod(settings=ON, hook=["/app", "quit"]), mounted)
     del live["spec"]["volumes"], live["spec"]["containers"][0]["volumeMounts"]
-    message = findings_of(live, config=mounted)["not-applied"].finding.message
+    message = findings_of(live, config=mounted)["not-applied"].message
     assert message.startswith("the toolbox's image volume was dropped")
 
 
 def test_a_pod_that_is_no_longer_opted_in_is_stale():
-    assert (
-        "no longer opted in"
-        in findings_of(admitted(live_pod(), enabled=True))["stale"].finding.message
-    )
+    assert "no longer opted in" in findings_of(admitted(live_pod(), enabled=True))["stale"].message
 
 
 def test_an_unreadable_namespace_does_not_make_its_pods_stale():
@@ -105,14 +100,14 @@ def test_no_delay_is_only_info_for_a_side_door_of_a_pod_that_has_its_delay(ports
     live = live_pod(hook=["sleep", "10"])
     live["spec"]["containers"].append({"name": "admin", "ports": [{"containerPort": 81}]})
     spec = {"selector": {"app": "web"}, "ports": [{"port": port} for port in ports]}
-    finding = findings_of(live, services=[named("web", spec=spec)])["no-delay"].finding
+    finding = findings_of(live, services=[named("web", spec=spec)])["no-delay"]
     assert (finding.container, finding.severity) == ("admin", severity)
 
 
 def test_no_delay_trusts_a_sleep_and_doubts_a_script():
     assert not findings_of(live_pod(hook=["sleep", "5"]), services=[SERVICE])
     found = findings_of(live_pod(hook=["/drain"]), services=[SERVICE])
-    assert "no delay that its spec shows" in found["no-delay"].finding.message
+    assert "no delay that its spec shows" in found["no-delay"].message
 
 
 def test_a_pod_that_cannot_be_wrapped_is_not_sent_to_a_useless_restart():
@@ -135,13 +130,13 @@ def test_static_pods_are_one_workload_across_nodes(settings, services, severity)
         each["metadata"]["annotations"]["kubernetes.io/config.mirror"] = "hash"
     [(workload, [entry])] = audit(*pods, services=services).workloads
     assert workload.id == ("shop", "StaticPod", "etcd")
-    assert (entry.finding.id, entry.finding.severity) == ("static-pod", severity)
+    assert (entry.id, entry.severity) == ("static-pod", severity)
 
 
 def test_an_ordered_stateful_set_takes_the_sum_of_its_pods():
     live = admitted(live_pod("db-0", ON, owner=("StatefulSet", "db")))
     found = findings_of(live, statefulsets=[named("db", spec={"replicas": 5})])
-    assert found["statefulset-scale-down"].finding.message.endswith(
+    assert found["statefulset-scale-down"].message.endswith(
         "about 75s (5 x 15s): at least 50s, and at most 3m20s"
     )
     parallel = named("db", spec={"replicas": 5, "podManagementPolicy": "Parallel"})
@@ -163,9 +158,9 @@ def test_node_budget_is_by_each_pods_own_node():
         "n3": {},
     }
     report = audit(*pods, kubelets=kubelets)
-    [entry] = [r for r in report.workloads[0][1] if r.finding.id == "node-budget"]
+    [entry] = [r for r in report.workloads[0][1] if r.id == "node-budget"]
     assert entry.pods == ("web-abc-n1",)
-    assert "only 8s of the 15s needed, so `solr stop` never starts" in entry.finding.message
+    assert "only 8s of the 15s needed, so `solr stop` never starts" in entry.message
     assert [f.id for f in report.findings()].count("no-graceful-shutdown") == 1
 
 

@@ -10,7 +10,7 @@ READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 
 def test_every_page_is_read_and_pods_that_are_alike_are_kept_once():
     [(workload, _)] = audit(*PODS).workloads
-    assert (workload.id, workload.pods) == (("shop", "Deployment", "web"), 5)
+    assert (workload.id, len(workload.pods)) == (("shop", "Deployment", "web"), 5)
     assert len(workload.variants) == 1
 
 
@@ -37,7 +37,7 @@ def test_a_list_of_pods_that_breaks_off_gives_no_report(status):
 def test_without_a_cluster_role_each_namespace_is_tried():
     errors = {"/v1/pods": 403, "/bank/pods": 403}
     report = audit(*PODS, namespaces=[named("bank"), named("shop")], errors=errors)
-    assert report.workloads[0][0].pods == 5
+    assert len(report.workloads[0].workload.pods) == 5
     assert [gap.what for gap in report.gaps] == ["pods in bank"]
     assert audit(*PODS, errors={"/v1/pods": 403}).gaps == []
 
@@ -52,7 +52,7 @@ def test_with_nothing_to_report_the_error_is_raised(errors):
 
 def test_a_pod_that_cannot_be_planned_is_named_and_the_rest_are_judged():
     report = audit(live_pod("odd", containers=[]), *PODS)
-    assert report.workloads[0][0].pods == 5
+    assert len(report.workloads[0].workload.pods) == 5
     assert [gap[:2] for gap in report.gaps] == [("the pods shop/odd", "spec.containers is empty")]
 
 
@@ -73,7 +73,7 @@ def test_nodes_that_fail_alike_make_one_gap():
     nodes = [named(f"n{n}", status=READY) for n in range(1, 7)] + [named("dead")]
     errors = {f"/n{n}/proxy/configz": 503 for n in range(2, 7)}
     report = audit(nodes=nodes, kubelets={"n1": {}}, errors=errors)
-    assert list(report.nodes) == ["n1"]
+    assert list(report.kubelets) == ["n1"]
     assert [gap[:2] for gap in report.gaps] == [
         ("the kubelet configuration of dead", "the node is not ready"),
         ("the kubelet configuration of n2, n3, n4 and 2 more", "failed with 503"),

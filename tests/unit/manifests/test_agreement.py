@@ -80,7 +80,7 @@ def test_audit_finds_in_a_pod_what_explain_does(pod, settings, tmp_path):
     # Each command alone knows these: that a pod is running, and what the patch would change.
     apart = {"not-applied", "stale", "static-pod", "grace-extended", "toolbox-added"}
     offline = {(f["id"], f["message"]) for f in report["findings"] if f["id"] not in apart}
-    assert {(f.id, f.message) for f, *_ in entries if f.id not in apart} == offline
+    assert {(f.id, f.message) for f in entries if f.id not in apart} == offline
 
 
 def template_of(workload):

@@ -50,7 +50,7 @@ def test_the_json_report():
         ("force-delete", "solr", 1, None, 1, 3),
     ]
     (finding,) = report.pop("findings")
-    assert list(finding) == ["id", "severity", "container", "message", "accepted", "line"]
+    assert set(finding) == {"id", "severity", "container", "message", "accepted", "file", "line"}
     assert report == {
         "kind": "StatefulSet",
         "namespace": "default",

@@ -7,7 +7,7 @@ from itertools import takewhile
 import pytest
 
 from tests.support.commands import explained, injected, run, without_places
-from webhook.audit.offline import explain_all
+from webhook.audit.offline import judge_manifests
 from webhook.manifests.objects import Inventory
 from webhook.manifests.sources import Source
 from webhook.planner import Config
@@ -283,10 +283,10 @@ def test_no_single_slip_changes_a_shutdown_in_silence():
     def read(text):
         inventory = Inventory("default", assume_enabled=False)
         inventory.add(Source("f", text))
-        explanations = explain_all(inventory, Config())
-        findings = [f.id for each in explanations for f in each.findings if f.severity != "info"]
+        report = judge_manifests(inventory, Config())
+        findings = [each for each in report.findings() if each.severity != "info"]
         said = findings or inventory.problems or inventory.file_findings()
-        return bool(said), [each.assessment.expected for each in explanations]
+        return bool(said), [each.workload.assessment.expected for each in report.workloads]
 
     said, clean = read(WEB)
     assert not said

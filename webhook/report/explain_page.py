@@ -1,80 +1,74 @@
-"""One workload's page: the bars, the settings, each way of stopping, and the findings."""
+"""One workload's timeline: the bars, the settings and each way of stopping."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from webhook.audit.offline import Explanation
-from webhook.manifests.objects import WorkloadManifest
+from webhook.audit.workload import Workload
 from webhook.planner import (
     Action,
     Assessment,
     ContainerShutdown,
-    Finding,
     Order,
     Outcome,
-    Severity,
+    Settings,
     ways_of_stopping,
 )
-from webhook.report.explain.bars import Bar, legend
-from webhook.report.explain.phases import phases_of
-from webhook.report.explain.settings import DEFAULT, SettingInForce, settings_in_force
-from webhook.report.explain.table import stopping_table
-from webhook.report.findings import LEFT_ALONE, finding_lines
+from webhook.planner.settings.declarations import SETTINGS
+from webhook.report.explain_bars import Bar, legend, phases_of
+from webhook.report.explain_table import stopping_table
+from webhook.report.findings import LEFT_ALONE
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.wording import some
 
+DEFAULT = "default"
 _BAR_MARGIN = len("    before ")
 _SOURCES = {DEFAULT: "by default", "defaults": "from the config", "annotation": "from annotations"}
 
 
-def page(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
-    workload = explanation.workload
-    yield from heading(terminal, workload)
-    yield from terminal.wrap(verdict(terminal, explanation), 2)
-    yield from _bars(terminal, explanation)
-    yield []
-    yield from _settings(terminal, explanation)
-    yield from _facts(terminal, explanation)
-    yield []
-    yield from stopping_table(
-        terminal, list(ways_of_stopping(workload.pod, explanation.assessment.expected))
+class SettingInForce(NamedTuple):
+    key: str
+    value: Any
+    source: str
+
+    def __str__(self) -> str:
+        return f"{self.key} {SETTINGS[self.key].show(self.value)}"
+
+
+def settings_in_force(settings: Settings, planned: bool) -> tuple[SettingInForce, ...]:
+    """Those that were chosen, and the defaults that shape every timeline."""
+    return tuple(
+        SettingInForce(key, settings.value_of(key), settings.sources.get(key, DEFAULT))
+        for key, setting in SETTINGS.items()
+        if (planned or setting.measures_any_pod)
+        and (key in settings.sources or setting.always_shown)
     )
-    if explanation.findings:
-        yield []
-        yield from findings(terminal, explanation, explanation.findings)
 
 
-def heading(terminal: Terminal, workload: WorkloadManifest) -> Iterator[Line]:
-    name = f"{workload.namespace}/{workload.name}" if workload.namespace else workload.name
-    title = [Span(f"{workload.kind} "), Span(name or "(no name)", Style.BOLD)]
-    place = [Span(workload.place(), Style.DIM)]
-    yield from terminal.flow([title, place], hang=2)
+def page(terminal: Terminal, workload: Workload) -> Iterator[Line]:
+    yield from terminal.wrap(verdict(terminal, workload), 2)
+    yield from _bars(terminal, workload)
+    yield []
+    yield from _settings(terminal, workload)
+    yield from _facts(terminal, workload)
+    yield []
+    ways = ways_of_stopping(workload.pod, workload.assessment.expected)
+    yield from stopping_table(terminal, list(ways))
 
 
-def findings(
-    terminal: Terminal, explanation: Explanation, found: Iterable[Finding]
-) -> Iterator[Line]:
-    def rank(finding: Finding) -> tuple[bool, int]:
-        return explanation.accepts(finding), list(Severity).index(finding.severity)
-
-    for finding in sorted(found, key=rank):
-        place = explanation.workload.place(finding)
-        yield from finding_lines(terminal, finding, place, explanation.accepts(finding))
-
-
-def verdict(terminal: Terminal, explanation: Explanation) -> list[Span]:
-    before, after = explanation.assessment.current.grace, explanation.assessment.expected.grace
+def verdict(terminal: Terminal, workload: Workload) -> list[Span]:
+    before, after = workload.assessment.current.grace, workload.assessment.expected.grace
     grace = f"{before}s {terminal.symbol('→', '->')} {after}s" if after != before else f"{after}s"
-    if (authored := explanation.assessment.plan.grace_before) < before == after:
+    if (authored := workload.assessment.plan.grace_before) < before == after:
         grace += f" ({authored}s before lameduck)"
-    return [_state(explanation), Span(f"Grace period {grace}.")]
+    return [_state(workload), Span(f"Grace period {grace}.")]
 
 
-def _state(explanation: Explanation) -> Span:
-    assessment = explanation.assessment
+def _state(workload: Workload) -> Span:
+    assessment = workload.assessment
     outcome, expected = assessment.plan.outcome, assessment.expected
     if outcome is Outcome.INVALID_SETTING:
         return Span("Left as it is, because a setting is invalid.", Style.RED)
-    if explanation.situation.excluded and assessment.changes:
+    if workload.excluded and assessment.changes:
         sentence = "The webhook never sees its namespace, so this is only what `inject` would do."
         return Span(sentence, Style.YELLOW)
     if outcome is Outcome.DENIED:
@@ -105,9 +99,9 @@ def _delayed(assessment: Assessment) -> Span:
     return Span(f"Gets {'a new' if assessment.current.managed else 'its'} delay.", Style.GREEN)
 
 
-def _facts(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
+def _facts(terminal: Terminal, workload: Workload) -> Iterator[Line]:
     """What lameduck knows about the programs. The JSON report has each fact's source."""
-    containers = explanation.assessment.expected.containers
+    containers = workload.assessment.expected.containers
     for container in containers:
         for fact in container.facts.used:
             where = f" in {container.name}" if containers[1:] else ""
@@ -115,21 +109,21 @@ def _facts(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
             yield from terminal.wrap(known, 2, hang=2)
 
 
-def _bars(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
-    shutdowns = {"now": explanation.assessment.expected}
-    if explanation.assessment.changes:
-        last = "asked" if explanation.assessment.plan.outcome is Outcome.DENIED else "after"
+def _bars(terminal: Terminal, workload: Workload) -> Iterator[Line]:
+    shutdowns = {"now": workload.assessment.expected}
+    if workload.assessment.changes:
+        last = "asked" if workload.assessment.plan.outcome is Outcome.DENIED else "after"
         shutdowns = {
-            "before": explanation.assessment.current,
-            last: explanation.assessment.expected,
+            "before": workload.assessment.current,
+            last: workload.assessment.expected,
         }
     rows = {title: phases_of(shutdown) for title, shutdown in shutdowns.items()}
     lengths = (sum(phase.seconds for phase in row) for each in rows.values() for row in each)
-    horizon = max(explanation.assessment.expected.grace, *lengths)
+    horizon = max(workload.assessment.expected.grace, *lengths)
     cells = max(8, terminal.width - _BAR_MARGIN - len(f"| {horizon}s"))
-    for index, container in enumerate(explanation.assessment.expected.containers):
+    for index, container in enumerate(workload.assessment.expected.containers):
         yield []
-        about = Span(_describe(container, explanation), Style.DIM)
+        about = Span(_describe(container, workload), Style.DIM)
         yield from terminal.wrap([Span(container.name, Style.BOLD), about], 2, hang=2)
         unlabelled = []
         for title, shutdown in shutdowns.items():
@@ -140,12 +134,12 @@ def _bars(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
         yield from terminal.flow(legend(terminal, unlabelled), _BAR_MARGIN)
 
 
-def _describe(container: ContainerShutdown, explanation: Explanation) -> str:
+def _describe(container: ContainerShutdown, workload: Workload) -> str:
     notes = ["native sidecar"] if container.sidecar else []
-    expected = explanation.assessment.expected
+    expected = workload.assessment.expected
     if container is expected.main and expected.containers[1:]:
         notes.append("main container")
-    if not container.selected and explanation.assessment.plan.containers:
+    if not container.selected and workload.assessment.plan.containers:
         notes.append("left out")
     hook, timing = container.hook_name, container.timing
     if container.action is Action.SLEEP:
@@ -167,13 +161,13 @@ def _describe(container: ContainerShutdown, explanation: Explanation) -> str:
     return f"({'; '.join(notes)})"
 
 
-def _settings(terminal: Terminal, explanation: Explanation) -> Iterator[Line]:
+def _settings(terminal: Terminal, workload: Workload) -> Iterator[Line]:
     """By source. What holds for only some of the containers says for which."""
-    containers = [c for c in explanation.assessment.expected.containers if c.selected]
+    containers = [c for c in workload.assessment.expected.containers if c.selected]
     holders: dict[SettingInForce, list[str]] = {}
     for container in containers:
         for setting in settings_in_force(
-            container.settings, bool(explanation.assessment.plan.containers)
+            container.settings, bool(workload.assessment.plan.containers)
         ):
             holders.setdefault(setting, []).append(container.name)
     by_source: dict[str, list[str]] = {}

@@ -1,0 +1,75 @@
+"""What the rules judge: a pod template in a manifest, or running pods that are alike."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from webhook.kube.objects import Controller, Event, Placement, Service
+from webhook.kube.owners import WorkloadId
+from webhook.manifests.objects import WorkloadManifest
+from webhook.planner import Assessment, Config, Finding, FindingId, Pod, Shutdown
+
+
+class Replica(NamedTuple):
+    name: str
+    node: str
+
+
+class Balancer(NamedTuple):
+    """A load balancer that sends straight to the pods."""
+
+    profile: str
+    shown_by: str  # such as "Ingress shop"
+
+
+class Entrance(NamedTuple):
+    """One way in which a Service's requests reach a container."""
+
+    service: Service
+    container: str
+    balancers: frozenset[Balancer]
+
+    @property
+    def traits(self) -> tuple[object, ...]:
+        """Without any name, since each pod of a StatefulSet may have a Service of its own."""
+        profiles = frozenset(balancer.profile for balancer in self.balancers)
+        return self.container, self.service.spec.publish_not_ready_addresses, profiles
+
+
+@dataclass(eq=False)
+class Workload:
+    """Where the running pods of a workload differ, each sort of them is one of these."""
+
+    id: WorkloadId
+    pod: Pod  # the template, or the first of the running pods
+    placement: Placement
+    controller: Controller | None
+    config: Config
+    assessment: Assessment
+    shutdown: Shutdown  # what a new pod really gets, with the time of its scripts
+    excluded: bool  # the webhook never sees its namespace
+    findings: tuple[Finding, ...]  # about its scripts and what it accepts
+    accepted: frozenset[FindingId]
+    manifest: WorkloadManifest | None = None
+    entrances: list[Entrance] = field(default_factory=list)
+    pods: list[Replica] = field(default_factory=list)
+    failed_hooks: list[Event] = field(default_factory=list)
+    variants: list["Workload"] = field(default_factory=list)  # itself too; the most usual first
+
+    @property
+    def file(self) -> str | None:
+        return self.manifest.file if self.manifest else None
+
+    @property
+    def all_pods(self) -> list[Replica]:
+        return [pod for variant in self.variants for pod in variant.pods]
+
+    @property
+    def of_new_pod(self) -> Shutdown:
+        """As the planner has it, without the time of its scripts."""
+        return self.assessment.current if self.excluded else self.assessment.expected
+
+    @property
+    def worst_off(self) -> tuple[int, int]:
+        """The shortest delay among the pods that run now, and that pod's grace period."""
+        shutdowns = (variant.assessment.current for variant in self.variants)
+        return min((shutdown.delay, shutdown.grace) for shutdown in shutdowns)

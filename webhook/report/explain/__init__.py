@@ -1,1 +1,0 @@
-"""The report of `lameduck explain`: a timeline for each workload, or JSON."""
