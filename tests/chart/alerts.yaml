@@ -136,6 +136,22 @@ tests:
       - {alertname: LameduckDrainsFailing, eval_time: 22m}
       - {alertname: LameduckDrainsFailing, eval_time: 30m}
 
+  - name: a pod that missed the webhook is a failure, and one whose max-delay ran out is none
+    interval: 1m
+    input_series:
+      - series: lameduck_shutdowns_total{job="lameduck-observer", namespace="shop", workload="web", outcome="not-applied"}
+        values: 0 0 1 1
+      - series: lameduck_shutdowns_total{job="lameduck-observer", namespace="shop", workload="web", outcome="ran-out"}
+        values: 0 0 1 1
+    alert_rule_test:
+      - alertname: LameduckDrainsFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, workload: web, outcome: not-applied}
+            exp_annotations:
+              summary: A pod of shop/web did not drain (not-applied).
+              description: Requests may have failed. The observer's log has a record of each pod and its containers.
+
   - name: the observer loses the API server, finds it again, and later goes
     interval: 1m
     input_series:

@@ -173,8 +173,10 @@ def test_each_selector_catches_only_its_own_pods():
 def test_the_observer_adds_its_own_objects_and_changes_no_other():
     without, observed = objects(render()), objects(render({"observer": {"enabled": True}}))
     assert {key: each for key, each in observed.items() if key[1] != OBSERVER} == without
-    assert observed["ClusterRole", OBSERVER]["rules"] == [
-        {"apiGroups": [""], "resources": ["pods", "events"], "verbs": ["list", "watch"]}
+    assert [(r["resources"], r["verbs"]) for r in observed["ClusterRole", OBSERVER]["rules"]] == [
+        (["pods", "events"], ["list", "watch"]),
+        (["namespaces"], ["get"]),
+        (["mutatingwebhookconfigurations"], ["list"]),
     ]
     [subject] = observed["ClusterRoleBinding", OBSERVER]["subjects"]
     assert subject["name"] == OBSERVER

@@ -2,8 +2,11 @@
 
 import json
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
+
+import pytest
 
 from tests.e2e.harness.cli import lameduck, unwrapped
 from tests.e2e.harness.manifests import busybox_pod, container
@@ -139,6 +142,68 @@ def test_every_outcome_is_named(kubectl, webhook, tmp_path):
 
     gone = lameduck("why", "-n", kubectl.namespace, "no-shell")
     assert "the hook of container app failed" in unwrapped(gone.stderr)
+
+
+@pytest.mark.slow
+def test_for_passes_only_what_it_has_seen_to_the_end(new_namespace, serve, tmp_path):
+    kubectl = new_namespace()
+    works = ["sh", "-c", "trap exit TERM; until [ -e /tmp/done ]; do sleep 0.2; done"]
+    left_out = {"enabled": "false"}
+
+    def worker(name, hook):
+        app = container(hook=hook, command=works)
+        return busybox_pod(name, app, settings=left_out, terminationGracePeriodSeconds=30)
+
+    def listener(name, **settings):
+        listens = "trap exit TERM; httpd -p 8080; sleep 3600 & wait"
+        app = container(command=["sh", "-c", listens], ports=[{"containerPort": 8080}])
+        return busybox_pod(name, app, settings={"delay": "2s", "shell": "image"} | settings)
+
+    kubectl.apply(busybox_pod("annotated", settings={"delay": "5s"}), busybox_pod("labelled"))
+    kubectl("label", "namespace", kubectl.namespace, "lameduck.io/enabled=true")
+    serve()
+    slow_to_exit = container(hook=["/no/sleep", "5"], command=on_signal("sleep 7; exit"))
+    crashing = container(command=["false"], ports=[{"containerPort": 8080}])
+    kubectl.apply(
+        busybox_pod("opted-out", settings=left_out),
+        worker("worker", ["sleep", "25"]),
+        worker("native-worker", {"sleep": {"seconds": 25}}),
+        busybox_pod("no-sleep", slow_to_exit, settings=left_out),
+        busybox_pod("crashing", crashing, container("logs"), settings={"delay": "2s"}),
+        delayed("deaf", command=on_signal("")),
+        listener("held", **{"wait-for-connections": "8s"}),
+        listener("not-held", **{"wait-for-connections": "20s"}),
+    )
+    expected = {
+        "annotated": "not-applied",
+        "labelled": "not-applied",
+        "opted-out": "no-delay",
+        "worker": "drained",
+        "native-worker": "drained",
+        "no-sleep": "stopped-early",
+        "crashing": "no-delay",
+        "deaf": "killed",
+        "held": "ran-out",
+        "not-held": "drained",
+    }
+    kubectl.wait_ready(*expected.keys() - {"crashing"})
+
+    def backs_off():
+        app = kubectl.get("pod", "crashing")["status"]["containerStatuses"][0]
+        return app["restartCount"] >= 2 and "running" not in app["state"]
+
+    wait_until(backs_off, "the crashing container to back off")
+
+    with (
+        socket.create_connection((kubectl.get("pod", "held")["status"]["podIP"], 8080)),
+        watching(kubectl, tmp_path / "json", "-o", "json", "--for", "10s") as watch,
+    ):
+        kubectl("delete", "pod", *expected, "--wait=false")
+        for name in ("worker", "native-worker"):
+            kubectl("exec", name, "--", "sh", "-c", "(sleep 3; touch /tmp/done) >/dev/null 2>&1 &")
+        assert watch.process.wait(timeout=90) == 1
+    assert {record["pod"]: record["outcome"] for record in watch.records()} == expected
+    assert "waiting for the end of" in watch.log.read_text()
 
 
 def test_a_cut_connection_loses_no_record_and_doubles_none(kubectl, tmp_path):

@@ -129,8 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(status, {"message": f"cannot {call[0]} {resource}"})
         elif "watch" in query:
             self._stream(api.events[resource])
-        elif resource not in api.events:  # It is one object's name, and none is served.
-            self._answer(404, {"message": "not found"})
+        elif "limit" not in query:  # The resource is one object's name.
+            found = [
+                i for i in api.items[url.path.split("/")[-2]] if i["metadata"]["name"] == resource
+            ]
+            self._answer(*(200, found[0]) if found else (404, {"message": "not found"}))
         else:
             items, start = api.items[resource], int(query.get("continue", 0))
             end = start + int(query["limit"])

@@ -3,8 +3,8 @@
 import math
 import signal
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,7 +22,6 @@ from webhook.cli.options import ConfigOption, ExitStatus, Output, OutputOption, 
 from webhook.cli.signals import noted_signals
 
 if TYPE_CHECKING:
-    from webhook.termination.monitor import Monitor
     from webhook.termination.records import ShutdownRecord
 
 _TICK = 0.2
@@ -34,7 +33,11 @@ def watch(
     selector: SelectorOption = None,
     duration: Annotated[
         str | None,
-        typer.Option("--for", metavar="DURATION", help="Such as 90s or 10m.  [default: no end]"),
+        typer.Option(
+            "--for",
+            metavar="DURATION",
+            help="Such as 90s; then it waits for the pods that are stopping.  [default: no end]",
+        ),
     ] = None,
     metrics_port: Annotated[
         int | None,
@@ -47,7 +50,7 @@ def watch(
 ) -> None:
     """Show whether each pod that is stopped really drains. It only reads."""
     check_namespace(namespace, all_namespaces)
-    seconds, settings = _seconds(duration), read_config(config)
+    seconds, settings = _seconds(duration), read_config(config) if config else None
 
     from webhook.report.observer import MetricsEndpoint
     from webhook.report.watch import WatchPrinter, WatchSummary
@@ -64,13 +67,26 @@ def watch(
         stack.enter_context(monitor)
         received = stack.enter_context(noted_signals())  # so that none cuts a record in two
         printer, summary = WatchPrinter(monitor, output is Output.JSON), WatchSummary()
-        printer.begin(chosen, selector)
-        for records in _batches(monitor, seconds, received):
+
+        def show(records: list["ShutdownRecord"]) -> None:
             for record in records:
                 summary.add(record)
                 if metrics:
                     metrics.add(record)
             printer.show(records)
+
+        printer.begin(chosen, selector)
+        started, end = datetime.now(UTC), time.monotonic() + seconds
+        while not received and time.monotonic() < end:
+            show(monitor.poll(_TICK))
+        # A pod that was stuck before the watch began is not this run's.
+        awaited = monitor.due_after(started)
+        if awaited and not received:
+            printer.overtime(len(awaited))
+        while not received and awaited & monitor.due_after(datetime.now(UTC)):
+            show(monitor.poll(_TICK))
+        unseen = awaited & monitor.due_after(started)
+        show(monitor.flush())
         printer.end(summary)
 
     if metrics and signal.SIGTERM in received:
@@ -79,6 +95,8 @@ def watch(
         raise typer.Exit(ExitStatus.FINDINGS)
     if monitor.out_of_touch is not None:
         fail("the watch ended while out of touch with the cluster, so it may have missed pods")
+    if unseen:
+        fail("the watch ended while pods were stopping, so it has not shown that they drain")
 
 
 def _seconds(text: str | None) -> float:
@@ -88,12 +106,3 @@ def _seconds(text: str | None) -> float:
         return math.inf if text is None else duration(text)
     except ValueError as error:
         fail(f"--for takes {error}, not {text!r}")
-
-
-def _batches(
-    monitor: "Monitor", seconds: float, received: list[int]
-) -> Iterator[list["ShutdownRecord"]]:
-    end = time.monotonic() + seconds
-    while not received and time.monotonic() < end:
-        yield monitor.poll(_TICK)
-    yield monitor.flush()

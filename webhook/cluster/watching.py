@@ -22,6 +22,8 @@ T = TypeVar("T")
 WATCH_SECONDS = 120
 SILENCE = WATCH_SECONDS + 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
+# After this many, an open watch proves nothing until it brings an event or ends well.
+_MOST_FRUITLESS = 2
 
 
 class UpdateKind(Enum):
@@ -31,7 +33,7 @@ class UpdateKind(Enum):
     CHANGED = auto()  # an object was added or modified
     DELETED = auto()  # an object was deleted, or stopped matching the selector
     INTERRUPTED = auto()  # a call failed, and will be tried again
-    RESUMED = auto()  # the watch is open again after that
+    RESUMED = auto()  # the watch works again after that
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Watch(Generic[T]):
         self._version: str | None = None  # where to resume; None when a list is due
         self._stream: Stream | None = None
         self._pause = FIRST_PAUSE  # before the next call; it grows while calls bring nothing
+        self._interrupted = False
+        self._fruitless = 0  # watches in a row that opened, and failed before their first event
         self._stopped = threading.Event()
 
     def stop(self) -> None:
@@ -91,7 +95,7 @@ class Watch(Generic[T]):
             stream.stop()
 
     def __iter__(self) -> Iterator[Update[T]]:
-        began = interrupted = False
+        began = False
         while not self._stopped.is_set():
             opened = None
             try:
@@ -105,19 +109,17 @@ class Watch(Generic[T]):
                         # Only an open watch proves that the user has the right to one.
                         began = True
                         yield Update(UpdateKind.SYNCED)
-                    elif interrupted:
-                        yield Update(UpdateKind.RESUMED)
-                    interrupted = False
                     yield from self._follow(stream)
             except ClusterError as error:
                 if self._stopped.is_set():
                     return
-                if self._version is not None and _needs_a_list(error):
+                expired = self._version is not None and _needs_a_list(error)
+                if expired:
                     self._version = None
                 elif not began:
                     raise
-                else:
-                    interrupted = True
+                if not expired or self._fruitless >= _MOST_FRUITLESS:
+                    self._interrupted = True
                     yield Update(UpdateKind.INTERRUPTED, error=error)
             if opened is not None and time.monotonic() - opened > LONGEST_PAUSE:
                 self._pause = FIRST_PAUSE
@@ -158,17 +160,29 @@ class Watch(Generic[T]):
         return stream
 
     def _follow(self, stream: Stream) -> Iterator[Update[T]]:
+        if self._fruitless < _MOST_FRUITLESS:
+            yield from self._resume()
+        self._fruitless += 1
         for line in stream:
             event = reading.decode(line, _WatchEvent)
             if event.type == "ERROR":
                 failure = reading.decode(event.object, _Failure)
                 raise ClusterError(failure.message, failure.code)
+            self._fruitless = 0
+            yield from self._resume()
             version = reading.decode(event.object, _Versioned).metadata.resource_version
             # Set first, so that an object which cannot be decoded is not fetched again and again.
             self._version, self._pause = version or self._version, FIRST_PAUSE
             if event.type != "BOOKMARK":
                 kind = UpdateKind.DELETED if event.type == "DELETED" else UpdateKind.CHANGED
                 yield Update(kind, reading.decode(event.object, self._type))
+        self._fruitless = 0
+        yield from self._resume()
+
+    def _resume(self) -> Iterator[Update[T]]:
+        if self._interrupted:
+            self._interrupted = False
+            yield Update(UpdateKind.RESUMED)
 
 
 def _needs_a_list(error: ClusterError) -> bool:

@@ -26,6 +26,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from webhook.kube.owners import WorkloadId
+from webhook.planner import printable
 from webhook.termination.monitor import Monitor
 from webhook.termination.records import ShutdownOutcome, ShutdownRecord
 
@@ -35,6 +36,7 @@ OTHER = "(other)"  # No object can have this name.
 MOST_WORKLOADS, MOST_NAMESPACES = 2000, 500
 IDLE_SECONDS = 3600
 _BUCKETS = (1, 2, 5, 10, 15, 20, 30, 45, 60, 120, 300, 600)
+_LONGEST_NAME = 253
 _SHORT_LIVED = ("Pod", "Job")  # Each run has a new name.
 # A restart forgets the pods that are stopping, so it must not follow every short outage.
 UNHEALTHY_AFTER = 300
@@ -135,9 +137,11 @@ class ShutdownMetrics(Collector):
         """Where the workload's seconds are counted, and where its outcomes."""
         now = self._clock()
         namespace = self._namespaces.use(workload.namespace, now) or self._elsewhere
-        if workload.kind in _SHORT_LIVED:
+        # An owner's name is any text, unlike the name of a namespace.
+        name = printable(workload.name, _LONGEST_NAME)
+        if workload.kind in _SHORT_LIVED or name == OTHER:
             return namespace, namespace
-        return namespace, self._workloads.use((workload.namespace, workload.name), now) or namespace
+        return namespace, self._workloads.use((workload.namespace, name), now) or namespace
 
 
 def _buckets(counts: _Counts) -> Iterator[tuple[str, int]]:
@@ -185,6 +189,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.OK, self.server.metrics.render(), "; version=0.0.4")
         elif path != "/healthz":
             self._answer(HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n")
+        elif not self.server.monitor.began:
+            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"the pods have not been listed yet\n")
         elif (self.server.monitor.out_of_touch or 0) > UNHEALTHY_AFTER:
             self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"out of touch with the API server\n")
         else:

@@ -10,6 +10,7 @@ from typing import Any
 
 import typer
 
+from webhook.invocation import LAMEDUCK
 from webhook.kube.owners import WorkloadId
 from webhook.report.errors import complain
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
@@ -20,9 +21,8 @@ from webhook.termination.records import (
     ContainerRecord,
     ShutdownOutcome,
     ShutdownRecord,
-    container_outcome,
 )
-from webhook.termination.status import StopCause
+from webhook.termination.status import TOLERANCE, StopCause
 from webhook.wording import count, some, span
 
 MOST_WORKLOADS = 500  # Jobs and bare pods bring new names for as long as a watch runs.
@@ -36,6 +36,7 @@ _NOTICES = {
         "a pod that went meanwhile is marked unknown"
     ),
     NoticeKind.NO_EVENTS: "cannot watch events, so failed hooks are not shown: {}",
+    NoticeKind.NO_OPT_INS: "no-delay and not-applied may be mixed up, as it {}",
     NoticeKind.UNREADABLE_POD: "skipped a pod that cannot be read: {}",
 }
 
@@ -94,6 +95,11 @@ class WatchPrinter:
         if self._live:
             self._live.draw(self._monitor)
 
+    def overtime(self, pods: int) -> None:
+        if self._live:
+            self._live.erase()
+        complain(f"the time is up; waiting for the end of {count(pods, 'stopping pod')}")
+
     def end(self, summary: WatchSummary) -> None:
         if self._live:
             self._live.erase()
@@ -118,6 +124,7 @@ def record_json(record: ShutdownRecord) -> dict[str, Any]:
             {
                 "name": container.name,
                 "delay": container.delay,
+                "maxDelay": container.max_delay or None,
                 "seconds": container.seconds,
                 "exitCode": container.exit_code,
                 "hookFailed": container.hook_failed,
@@ -141,6 +148,8 @@ def record_lines(terminal: Terminal, record: ShutdownRecord) -> Iterator[Line]:
     """One line, which is never wrapped so that grep finds it whole, and then what went wrong."""
     deleted = f"{record.deleted_at.astimezone(UTC):%H:%M:%S}" if record.deleted_at else "--:--:--"
     facts = [f"delay {span(record.delay)}"] if record.delay else []
+    if record.delay and record.main.max_delay:
+        facts[0] += f" to {span(record.main.max_delay)}"
     if record.seconds is not None and record.granted is not None:
         facts.append(f"took {span(record.seconds)} of {span(record.granted)}")
     if record.cause is not StopCause.DELETE:
@@ -193,13 +202,20 @@ def _details(record: ShutdownRecord) -> Iterator[str]:
     elif record.granted == 0:
         yield "the delete granted no time, as a force delete does"
     elif record.outcome is ShutdownOutcome.CUT_SHORT:
-        yield f"the delete granted {span(record.granted)}, and it needs {span(record.need)}"
+        yield f"the delete granted {span(record.granted)}, and it needs {span(record.need.most)}"
     elif record.outcome is ShutdownOutcome.UNKNOWN:
         yield "the end of its shutdown was not seen"
+    if record.not_applied:
+        yield (
+            "it opted in, but did not get its delay: it is older than the opt-in, or the webhook "
+            f"missed it or could not delay it; `{LAMEDUCK} audit` finds others like it"
+        )
+    if not record.main.ran:
+        yield f"container {record.main.name} was not running, so it had no delay"
     for container in record.containers:
         outcome = None  # After too short a delete, a bad end is not the container's fault.
         if record.granted and record.outcome is not ShutdownOutcome.CUT_SHORT:
-            outcome = container_outcome(container, record.granted)
+            outcome = container.outcome(record.granted)
         if clause := end_clause(container, outcome):
             yield f"container {container.name} {clause}"
         if container.hook_failed:
@@ -213,9 +229,17 @@ def end_clause(container: ContainerRecord, outcome: ShutdownOutcome | None) -> s
     if outcome is ShutdownOutcome.CUT_SHORT:
         return f"ended {how}{after}, as the delete granted less than the pod needs"
     if outcome is ShutdownOutcome.STOPPED_EARLY:
+        if container.lost_its_delay and (container.seconds or 0) >= container.delay - TOLERANCE:
+            failed = span(container.hook_failed_after or 0)
+            return f"got its stop signal after {failed} of its {span(container.delay)} delay"
         return f"ended {how}{after} of its {span(container.delay)} delay"
     if outcome is ShutdownOutcome.KILLED:
         return f"did not exit in time, and was killed{after}"
     if outcome is ShutdownOutcome.OVERRAN:
         return f"ended only at the deadline,{after}, as when a hook hangs"
+    if outcome is ShutdownOutcome.RAN_OUT and container.limit and not container.out_of_memory:
+        return (
+            f"ended{after}, past the limit of its {container.limit.setting}: its traffic had not "
+            "stopped, unless its hook or its exit took that long"
+        )
     return "was killed for lack of memory" if container.out_of_memory else None

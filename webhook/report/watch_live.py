@@ -17,6 +17,7 @@ _BAR_CELLS = 12
 _NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"  # A line that wrapped could not be counted and erased.
 _STAGES = {
     Stage.DELAY: ("in its delay, {} left", Style.GREEN),
+    Stage.MAX_DELAY: ("serving while connections arrive, {} at most", Style.GREEN),
     Stage.WAIT: ("waiting for connections, {} at most", Style.CYAN),
     Stage.HOOK: ("in its hook, {} at most", Style.CYAN),
     Stage.HOOK_OR_LATER: ("in its hook or past it", Style.CYAN),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from webhook.invocation import LAMEDUCK
 from webhook.kube.owners import WorkloadRef
 from webhook.planner import Order
 from webhook.report.terminal import Line, Span, Style, Terminal
@@ -59,7 +60,7 @@ def gone_sentence(namespace: str, name: str, traces: Traces | None, now: datetim
     if traces.failed_hooks:
         names = some(traces.failed_hooks)
         facts.append(f"the hook of container {names} failed or stopped its own container")
-    return f"{missing} any more; {', and '.join(facts)}; `lameduck watch` shows how pods end"
+    return f"{missing} any more; {', and '.join(facts)}; `{LAMEDUCK} watch` shows how pods end"
 
 
 def account_lines(terminal: Terminal, evidence: Evidence, now: datetime) -> Iterator[Line]:
@@ -159,11 +160,14 @@ def forecast_sentences(forecast: Forecast) -> Iterator[str]:
     if not forecast.stops:
         yield "no container runs, so a delete would run no hook"
     for container, stop in forecast.stops:
-        known = container.timing.hook_known
-        signal = f"after {span(stop.signal)}" if known else f"when {container.hook_name} ends"
+        timing = container.timing
+        serves = span(min(timing.delay, stop.signal))
+        if timing.linger:
+            serves += f", or up to {span(timing.max_delay)} while new connections arrive"
+        signal = f"after {span(stop.signal)}{' at the latest' if timing.linger else ''}"
         yield (
-            f"if deleted, container {container.name} keeps serving for "
-            f"{span(min(container.timing.delay, stop.signal))}, gets its stop signal {signal}, "
+            f"if deleted, container {container.name} keeps serving for {serves}, gets its stop "
+            f"signal {signal if timing.hook_known else f'when {container.hook_name} ends'}, "
             f"and is killed after {span(stop.kill)}"
         )
 
@@ -208,6 +212,11 @@ def phase_clause(phase: ContainerPhase) -> str:
     match phase.stage:
         case Stage.DELAY:
             return f"is in its delay for {seconds} more, still serving; {_after_delay(phase)}"
+        case Stage.MAX_DELAY:
+            return (
+                f"is past its delay, and serves on while new connections arrive, for {seconds} "
+                "more at most"
+            )
         case Stage.WAIT:
             return f"waits for its connections to close, for {seconds} more at most"
         case Stage.HOOK:
@@ -227,6 +236,9 @@ def phase_clause(phase: ContainerPhase) -> str:
 def _after_delay(phase: ContainerPhase) -> str:
     container = phase.container
     hook = container.hook_name
+    if phase.then is Stage.MAX_DELAY:
+        limit = span(container.timing.max_delay)
+        return f"then it serves on while new connections arrive, until {limit} after the delete"
     if container.has_own_hook and container.timing.order is Order.HOOK_FIRST:
         return f"{hook} started first"
     if phase.then is Stage.WAIT:

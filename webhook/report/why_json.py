@@ -51,6 +51,7 @@ def _container(
     data: dict[str, Any] = {
         "name": name,
         "delay": container.timing.delay,
+        "maxDelay": container.timing.max_delay or None,
         "running": evidence.runs(name),
         "phase": None,
         "secondsLeft": None,

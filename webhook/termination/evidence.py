@@ -57,12 +57,15 @@ class FoundPod(NamedTuple):
     live: LivePod
     raw: msgspec.Raw
 
+    def spec(self) -> Pod:
+        return msgspec.json.decode(self.raw, type=Pod)
+
     def shutdown(self, config: Config) -> Shutdown:
         """Raises InvalidPodError, which names the pod."""
         namespace, name = self.live.metadata.namespace, self.live.metadata.name
         try:
             # The hooks as they stand decide the timeline, and the namespace's label does not.
-            return inspect(msgspec.json.decode(self.raw, type=Pod), config, Namespace(namespace))
+            return inspect(self.spec(), config, Namespace(namespace))
         except (InvalidPodError, msgspec.DecodeError) as error:
             raise InvalidPodError(f"{namespace}/{name}: {error}") from error
 

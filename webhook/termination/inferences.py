@@ -6,16 +6,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webhook.planner import ContainerShutdown, Stop, shortfall, stops
 from webhook.termination.evidence import Evidence
 from webhook.termination.phases import Clock, ContainerPhase, phases_at, recorded_clock
-from webhook.termination.records import (
-    ContainerRecord,
-    ShutdownOutcome,
-    container_outcome,
-    container_record,
-    need_of,
-)
+from webhook.termination.records import ContainerRecord, Need, ShutdownOutcome
 from webhook.termination.status import (
     SIGKILL_STATUS,
     TOLERANCE,
@@ -127,7 +123,7 @@ def infer(evidence: Evidence, now: datetime) -> Termination | Forecast:
         granted=granted,
         behind=ahead if ahead > LAG else 0,
         underway=_underway(evidence, clock, now, failed_hooks),
-        ends=tuple(_ends(evidence, clock.began if start_known else None, granted)),
+        ends=tuple(_ends(evidence, clock.began if start_known else None, granted, failed_hooks)),
         failed_hooks=failed_hooks,
         holds=tuple(holds(evidence, clock, now)),
     )
@@ -159,19 +155,24 @@ def _underway(
 
 
 def _ends(
-    evidence: Evidence, began: datetime | None, granted: int | None
+    evidence: Evidence,
+    began: datetime | None,
+    granted: int | None,
+    failed_hooks: tuple[FailedHook, ...],
 ) -> Iterator[ContainerEnd]:
     """Of the containers that ended in this shutdown, judged as `watch` judges them."""
+    failed_after = {hook.container: hook.seconds for hook in failed_hooks}
     for container in evidence.shutdown.containers:
         ended = exit_of(evidence.state(container.name))
         if not ended or not ended.finished_at or (began and ended.finished_at < began):
             continue
-        record = container_record(container.name, container.timing.delay, ended, began)
+        record = ContainerRecord.of(container).ended(ended, began)
+        record = replace(record, hook_failed_after=failed_after.get(container.name))
         if granted is None and record.exit_code == SIGKILL_STATUS and not record.out_of_memory:
             yield ContainerEnd(record, ShutdownOutcome.KILLED)  # at whatever the deadline was
             continue
-        outcome = container_outcome(record, evidence.shutdown.grace if granted is None else granted)
-        if outcome.fails and granted is not None and granted < need_of(evidence.shutdown):
+        outcome = record.outcome(evidence.shutdown.grace if granted is None else granted)
+        if outcome.fails and granted is not None and granted < Need.of(evidence.shutdown).most:
             outcome = ShutdownOutcome.CUT_SHORT
         elif outcome is ShutdownOutcome.DRAINED and not record.delay:
             outcome = ShutdownOutcome.NO_DELAY

@@ -1,5 +1,6 @@
 """Watches pods and their failed hooks in two threads, and hands out the records."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -16,42 +17,57 @@ from webhook.cluster.watching import Update, UpdateKind, Watch
 from webhook.kube import kinds
 from webhook.kube.objects import Event
 from webhook.kube.owners import WorkloadId
-from webhook.planner import Config, InvalidPodError
+from webhook.planner import Config, InvalidPodError, Pod
+from webhook.termination.opt_ins import OptIns
 from webhook.termination.phases import ContainerPhase, phases_at
-from webhook.termination.records import ShutdownRecord
-from webhook.termination.status import FAILED_HOOK, is_failed_hook
-from webhook.termination.tracker import Recent, TrackedPod, Tracker
+from webhook.termination.records import ContainerRecord, ShutdownRecord
+from webhook.termination.status import FAILED_HOOK, TOLERANCE
+from webhook.termination.tracker import Ended, TrackedPod, Tracker
 
-_REMEMBERED_EVENTS = 2048
+_SPARE_EVENTS = 2048  # of pods that are not followed, or not yet
 _WITHOUT_A_START = timedelta(minutes=5)  # how far back to look when no deletion was seen
 # A hook that dies with its container is reported at about the same moment as the pod's end.
 EVENT_WAIT = 1.0
 EVENTS_RETRY = 60.0
+STUCK_AFTER = timedelta(seconds=30)  # past its deadline; a busy kubelet reports late
 
 
 class HookFailures:
-    def __init__(self) -> None:
-        self._latest = Recent[tuple[str, str], Event](_REMEMBERED_EVENTS)
+    """When the hook of each container last failed. Any thread may use it."""
+
+    def __init__(self, unfollowed: Callable[[set[str]], set[str]]) -> None:
+        self._unfollowed = unfollowed  # those of some pods' uids that will get no record
+        self._lock = threading.Lock()
+        self._times: dict[tuple[str, str], datetime] = {}
+        self._room = 2 * _SPARE_EVENTS
 
     def add(self, event: Event) -> None:
+        if (when := event.last_timestamp) is None:
+            return
         key = (event.involved_object.uid, event.involved_object.container)
-        known = self._latest.get(key)
-        # A list gives events in no order of time.
-        if not known or not known.last_timestamp or is_failed_hook(event, known.last_timestamp):
-            self._latest[key] = Event(event.reason, last_timestamp=event.last_timestamp)
+        with self._lock:
+            # A list gives events in no order of time.
+            self._times[key] = max(when, self._times.pop(key, when))
+            if len(self._times) > self._room:
+                old = self._unfollowed({uid for uid, _ in list(self._times)[:-_SPARE_EVENTS]})
+                self._times = {key: at for key, at in self._times.items() if key[0] not in old}
+                self._room = len(self._times) + _SPARE_EVENTS
 
-    def failed(self, uid: str, container: str, deleted_at: datetime | None) -> bool:
-        event = self._latest.get((uid, container))
+    def failed_at(self, uid: str, container: str, deleted_at: datetime | None) -> datetime | None:
+        """In this shutdown. Restarts run the hook too."""
         began = deleted_at or datetime.now(UTC) - _WITHOUT_A_START
-        return event is not None and is_failed_hook(event, began)
+        with self._lock:
+            when = self._times.get((uid, container))
+        return when if when and when >= began - timedelta(seconds=TOLERANCE) else None
 
     def mark(self, record: ShutdownRecord) -> ShutdownRecord:
-        """The record with `hook_failed` filled in."""
-        containers = tuple(
-            replace(c, hook_failed=self.failed(record.uid, c.name, record.deleted_at))
-            for c in record.containers
-        )
-        return replace(record, containers=containers)
+        def marked(container: ContainerRecord) -> ContainerRecord:
+            began = record.deleted_at
+            when = self.failed_at(record.uid, container.name, began)
+            after = max(0, int((when - began).total_seconds())) if when and began else None
+            return replace(container, hook_failed=when is not None, hook_failed_after=after)
+
+        return replace(record, containers=tuple(map(marked, record.containers)))
 
 
 class NoticeKind(Enum):
@@ -59,6 +75,7 @@ class NoticeKind(Enum):
     CONTACT_BACK = auto()
     LISTED_AGAIN = auto()
     NO_EVENTS = auto()
+    NO_OPT_INS = auto()
     UNREADABLE_POD = auto()
 
 
@@ -75,28 +92,32 @@ class Monitor:
     def __init__(
         self,
         cluster: Cluster,
-        config: Config,
+        config: Config | None,
         namespace: str | None,
         *,
         labels: str | None = None,
         observer: Callable[[Update[msgspec.Raw]], None] = lambda _: None,
     ) -> None:
-        """`observer` gets each update of the watch on pods, in that watch's thread."""
+        """With no `config`, the installed webhook's says who opted in.
+
+        `observer` gets each update of the watch on pods, in that watch's thread.
+        """
         self._observer = observer
         self._pods = Watch(cluster, kinds.POD, msgspec.Raw, namespace, labels=labels)
         failed_hooks = f"reason={FAILED_HOOK}"
         self._events = Watch(cluster, kinds.EVENT, Event, namespace, fields=failed_hooks)
+        self._failures = HookFailures(self._unfollowed)
+        self._opt_ins = OptIns(cluster, config, self._tell_of_opt_ins)
         self._began, self._closed = threading.Event(), threading.Event()
         self._crash: Exception | None = None
-        self._lost_at: float | None = None
+        self._lost_at: float | None = time.monotonic()
         self._sees_events = False
 
         self._lock = threading.Lock()  # guards all that follows
-        self._tracker = Tracker(config, by_labels=bool(labels))
-        self._failures = HookFailures()
-        self._held: deque[tuple[float, ShutdownRecord]] = deque()
+        self._tracker = Tracker(config or Config(), by_labels=bool(labels))
+        self._held: dict[str, tuple[float, Ended]] = {}  # by uid, with the time of its release
         self._notices: deque[Notice] = deque(maxlen=100)
-        self._told_of_events = False
+        self._told: set[str] = set()  # what could not be read
 
     def __enter__(self) -> Self:
         self._start(self._watch_pods)
@@ -120,11 +141,13 @@ class Monitor:
         time.sleep(timeout)
         if self._crash:
             raise self._crash
-        return self._release(time.monotonic() - EVENT_WAIT)
+        return self._release(time.monotonic())
 
     def flush(self) -> list[ShutdownRecord]:
-        """The records that are left, without waiting for their pods' last events."""
-        return self._release(time.monotonic())
+        """The records of all pods that have ended, after a moment for their last events."""
+        if self._held:
+            time.sleep(EVENT_WAIT)
+        return self._release(math.inf)
 
     def notices(self) -> list[Notice]:
         """Those since the last call."""
@@ -137,12 +160,16 @@ class Monitor:
         with self._lock:
             return self._tracker.stopping()
 
+    def due_after(self, when: datetime) -> set[str]:
+        """The uids of the stopping pods that are not stuck by then, as on a node that is down."""
+        deadlines = ((pod.uid, pod.deletion.deadline) for pod in self.stopping() if pod.deletion)
+        return {uid for uid, deadline in deadlines if when - deadline < STUCK_AFTER}
+
     def phases(self, pod: TrackedPod, now: datetime) -> list[ContainerPhase]:
         """Of a stopping pod's running containers. There are none if its start was missed."""
         if not pod.deletion or not (clock := pod.deletion.clock):
             return []
-        with self._lock:
-            failed = [n for n in pod.running if self._failures.failed(pod.uid, n, clock.deleted)]
+        failed = [n for n in pod.running if self._failures.failed_at(pod.uid, n, clock.deleted)]
         shutdown = pod.deletion.shutdown
         return phases_at(shutdown, clock.granted, clock.elapsed(now), pod.running, failed)
 
@@ -156,27 +183,47 @@ class Monitor:
         return len(self._tracker)
 
     @property
+    def began(self) -> bool:
+        return self._began.is_set()
+
+    @property
     def out_of_touch(self) -> float | None:
-        """For how many seconds the watch on pods has been failing. None while it works."""
+        """For how many seconds the watch on pods has not worked. None while it does."""
         lost_at = self._lost_at
         return None if lost_at is None else time.monotonic() - lost_at
 
-    def _release(self, ended_by: float) -> list[ShutdownRecord]:
-        records = []
+    def _unfollowed(self, uids: set[str]) -> set[str]:
+        if not self.began:
+            return set()  # Any pod may yet be in the first list.
         with self._lock:
-            while self._held and self._held[0][0] <= ended_by:
-                _, record = self._held.popleft()
-                if self._sees_events:
-                    record = self._failures.mark(record)
-                else:
-                    self._tell_of_events("the cluster has not answered")
-                records.append(record)
+            return {uid for uid in uids if uid not in self._tracker and uid not in self._held}
+
+    def _release(self, now: float) -> list[ShutdownRecord]:
+        with self._lock:
+            due = [ended for when, ended in self._held.values() if when <= now]
+        records = [self._complete(*ended) for ended in due]
+        with self._lock:
+            for record in records:
+                del self._held[record.uid]
         return records
 
-    def _tell_of_events(self, reason: str) -> None:
-        if not self._told_of_events:
-            self._told_of_events = True
-            self._notices.append(Notice(NoticeKind.NO_EVENTS, reason))
+    def _complete(self, record: ShutdownRecord, undelayed: Pod | None) -> ShutdownRecord:
+        """With what the pod itself did not show."""
+        if undelayed and self._opt_ins.missed(undelayed, record.namespace):
+            record = replace(record, not_applied=True)
+        if self._sees_events:
+            return self._failures.mark(record)
+        self._tell_once("events", Notice(NoticeKind.NO_EVENTS, "the cluster has not answered"))
+        return record
+
+    def _tell_of_opt_ins(self, unread: str, reason: str) -> None:
+        self._tell_once(unread, Notice(NoticeKind.NO_OPT_INS, f"cannot read {unread}: {reason}"))
+
+    def _tell_once(self, unread: str, notice: Notice) -> None:
+        with self._lock:
+            if unread not in self._told:
+                self._told.add(unread)
+                self._notices.append(notice)
 
     def _start(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -194,11 +241,10 @@ class Monitor:
             self._observer(update)
             with self._lock:
                 try:
-                    records = self._tracker.update(update)
+                    for ended in self._tracker.update(update):
+                        self._held[ended.record.uid] = (time.monotonic() + EVENT_WAIT, ended)
                 except InvalidPodError as error:
                     self._notices.append(Notice(NoticeKind.UNREADABLE_POD, str(error)))
-                else:
-                    self._held.extend((time.monotonic(), record) for record in records)
                 self._follow_contact(update)
 
     def _follow_contact(self, update: Update[msgspec.Raw]) -> None:
@@ -208,9 +254,10 @@ class Monitor:
         elif update.kind is UpdateKind.RESUMED:
             self._lost_at = None
             self._notices.append(Notice(NoticeKind.CONTACT_BACK))
+        elif update.kind is UpdateKind.SYNCED and self.began:
+            self._notices.append(Notice(NoticeKind.LISTED_AGAIN))
         elif update.kind is UpdateKind.SYNCED:
-            if self._began.is_set():
-                self._notices.append(Notice(NoticeKind.LISTED_AGAIN))
+            self._lost_at = None
             self._began.set()
 
     def _watch_events(self) -> None:
@@ -223,9 +270,7 @@ class Monitor:
                     elif update.kind is UpdateKind.INTERRUPTED:
                         self._sees_events = False
                     elif update.item:
-                        with self._lock:
-                            self._failures.add(update.item)
+                        self._failures.add(update.item)
             except ClusterError as error:
-                with self._lock:
-                    self._tell_of_events(str(error))
+                self._tell_once("events", Notice(NoticeKind.NO_EVENTS, str(error)))
                 self._closed.wait(EVENTS_RETRY)

@@ -38,6 +38,7 @@ def recorded_clock(pod: LivePod) -> Clock | None:
 
 class Stage(StrEnum):
     DELAY = "delay"
+    MAX_DELAY = "max-delay"  # while new connections arrive
     WAIT = "wait"  # for connections to close
     HOOK = "hook"
     HOOK_OR_LATER = "hook-or-later"  # The spec does not show how long the hook takes.
@@ -101,21 +102,21 @@ def _in_pre_stop(
     def left(end: int) -> int:
         return min(end, max(granted, 1)) - elapsed
 
-    delay = timing.pause if timing.wait else timing.delay
-    if elapsed < delay:
-        hook_follows = container.has_own_hook and not hook_first
-        if hook_follows and (stop.hook_start is None or delay >= granted):
-            then = Stage.SIGNALLED
-        elif timing.wait:
-            then = Stage.WAIT
-        else:
-            then = Stage.HOOK if hook_follows else Stage.SIGNALLED
+    open_ended = timing.linger or timing.wait
+    hook_follows = container.has_own_hook and not hook_first and stop.hook_start is not None
+    last = Stage.HOOK if hook_follows and timing.delay < granted else Stage.SIGNALLED
+    if elapsed < (delay := timing.pause if open_ended else timing.delay):
+        then = Stage.MAX_DELAY if timing.linger else Stage.WAIT if timing.wait else last
         return ContainerPhase(container, Stage.DELAY, left(delay), then)
+    if elapsed < timing.max_delay:
+        return ContainerPhase(container, Stage.MAX_DELAY, left(timing.max_delay))
 
     hook_end = timing.hook if hook_first else timing.duration
-    wait_end = timing.duration if hook_first else timing.hook_start
-    if timing.wait and elapsed < wait_end and not (hook_first and elapsed < hook_end):
-        return ContainerPhase(container, Stage.WAIT, left(wait_end))
+    held_until = timing.waits_until + timing.hold
+    if open_ended and elapsed < held_until and not (hook_first and elapsed < hook_end):
+        if elapsed < timing.waits_until:
+            return ContainerPhase(container, Stage.WAIT, left(timing.waits_until))
+        return ContainerPhase(container, Stage.DELAY, left(held_until), last)
     if container.program and not timing.hook_known:
         return ContainerPhase(container, Stage.HOOK_OR_LATER)
     if container.program and elapsed < hook_end:

@@ -59,7 +59,7 @@ spec:
         - alert: LameduckDrainsFailing
           expr: >-
             sum by (namespace, workload, outcome)
-            (increase(lameduck_shutdowns_total{ {{- $observer }}, outcome=~"cut-short|stopped-early|killed|overran"}[15m])) > 0
+            (increase(lameduck_shutdowns_total{ {{- $observer }}, outcome=~"cut-short|not-applied|stopped-early|killed|overran"}[15m])) > 0
           labels: {severity: warning}
           annotations:
             summary: {{ `A pod of {{ $labels.namespace }}/{{ $labels.workload }} did not drain ({{ $labels.outcome }}).` }}

@@ -8,8 +8,8 @@ from tests.support.cluster import named
 from tests.support.shutdowns import CUT, END, watched_api
 from webhook.cluster import watching
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.reading import PODS
 from webhook.cluster.watching import Watch
+from webhook.kube.kinds import POD
 from webhook.kube.objects import Named
 
 
@@ -24,7 +24,7 @@ def api(monkeypatch):
 @pytest.fixture
 def watch(api, tmp_path):
     with Cluster.connect(api.write_kubeconfig(tmp_path / "config"), retries=0) as cluster:
-        yield Watch(cluster, PODS, Named, "shop", labels="app=web")
+        yield Watch(cluster, POD, Named, "shop", labels="app=web")
 
 
 def take(updates, count):

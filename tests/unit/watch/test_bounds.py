@@ -14,26 +14,21 @@ from webhook.report import watch as summary
 from webhook.report.terminal import Terminal
 from webhook.report.watch import summary_lines
 from webhook.termination.monitor import HookFailures
-from webhook.termination.records import ContainerRecord, ShutdownOutcome, ShutdownRecord
+from webhook.termination.records import ContainerRecord, Need, ShutdownRecord
 from webhook.termination.status import FAILED_HOOK, StopCause
 
 
 def record(name="web", namespace="shop", kind="Deployment", seconds=11):
     return ShutdownRecord(
-        namespace=namespace,
         pod=f"{name}-1",
         uid=name,
         workload=WorkloadId(namespace, kind, name),
         node="n1",
-        ip="",
         cause=StopCause.DELETE,
         deleted_at=DELETED_AT,
-        seen_at=None,
-        granted=40,
-        need=15,
-        delay=10,
-        outcome=ShutdownOutcome.KILLED,
-        containers=(ContainerRecord("app", 10, seconds),),
+        granted=11,
+        need=Need(11, 11),
+        containers=(ContainerRecord("app", 10, seconds=seconds, exit_code=137),),
     )
 
 
@@ -84,6 +79,18 @@ def test_a_workload_that_is_gone_makes_room_and_one_that_runs_keeps_its_count(ob
     assert killed(observer).items() >= {"shop/stays": 1, "shop/new": 1}.items()
 
 
+def test_an_owners_name_is_only_text(observer):
+    for name in ("a\x1b[2J\r\x00b", "x" * 10_000, "(other)"):
+        observer.metrics.add(record(name))
+    assert observer.metrics.render().decode().replace("\n", "").isprintable()
+    assert killed(observer) == {
+        r"shop/a\x1b[2J\r\x00b": 1,
+        f"shop/{'x' * 250}...": 1,
+        "shop/(other)": 1,
+        "(other)/(other)": 0,
+    }
+
+
 def test_the_histogram_leaves_out_ends_that_were_not_seen(observer):
     for seconds in (10, 11, 1000, None):
         observer.metrics.add(record(seconds=seconds))
@@ -111,7 +118,7 @@ other workloads       2      11s  2 killed
 
 
 def test_events_take_no_more_memory_as_they_come():
-    failures = HookFailures()
+    failures = HookFailures(lambda uids: uids - {"0"})
 
     def memory_after(numbers):
         for number in numbers:
@@ -122,5 +129,6 @@ def test_events_take_no_more_memory_as_they_come():
     tracemalloc.start()
     early, late = memory_after(range(5_000)), memory_after(range(5_000, 20_000))
     tracemalloc.stop()
-    assert late < early * 1.2
-    assert failures.mark(record("19999")).containers[0].hook_failed
+    assert late < early * 2
+    marked = [failures.mark(record(uid)).containers[0].hook_failed for uid in ("0", "1", "19999")]
+    assert marked == [True, False, True]

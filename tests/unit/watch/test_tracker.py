@@ -4,7 +4,7 @@ import tracemalloc
 import msgspec
 import pytest
 
-from tests.support.cluster import live_pod
+from tests.support.cluster import admitted, live_pod
 from tests.support.pods import container
 from tests.support.shutdowns import deleted, ended, running, shutdown_events
 from webhook.cluster.watching import Update, UpdateKind
@@ -32,7 +32,7 @@ def raw(pod):
 def records(*steps, tracker=None):
     tracker = Tracker(Config()) if tracker is None else tracker
     updates = (update for step in steps for update in updates_of(step))
-    return [record_json(record) for update in updates for record in tracker.update(update)]
+    return [record_json(end.record) for update in updates for end in tracker.update(update)]
 
 
 def outcomes(*steps, **options):
@@ -60,7 +60,14 @@ def test_a_whole_record_comes_from_the_first_delete():
             "granted": 40,
             "outcome": "drained",
             "containers": [
-                {"name": "app", "delay": 10, "seconds": 11, "exitCode": 0, "hookFailed": None}
+                {
+                    "name": "app",
+                    "delay": 10,
+                    "maxDelay": None,
+                    "seconds": 11,
+                    "exitCode": 0,
+                    "hookFailed": None,
+                }
             ],
         }
     ]
@@ -68,6 +75,14 @@ def test_a_whole_record_comes_from_the_first_delete():
 
 def sleeping(seconds, grace):
     return running(live_pod(hook=["sleep", str(seconds)], terminationGracePeriodSeconds=grace))
+
+
+def serving(**settings):
+    app = container(ports=[{"containerPort": 80}])
+    return running(admitted(live_pod(settings=settings | {"shell": "image"}, containers=[app])))
+
+
+WAITS = serving(**{"wait-for-connections": "20s"})
 
 
 @pytest.mark.parametrize(
@@ -95,6 +110,11 @@ def sleeping(seconds, grace):
         (running(live_pod(terminationGracePeriodSeconds=1)), {"seconds": 1}, "no-delay"),
         (sleeping(28, 30), {"seconds": 29}, "drained"),
         (sleeping(60, 30), {"seconds": 30}, "cut-short"),
+        (sleeping(600, 700), {"seconds": 3}, "drained"),  # A worker finished its work.
+        (sleeping(600, 700), {"seconds": 3, "code": 1}, "stopped-early"),
+        (sleeping(10, 30), {"seconds": 3}, "stopped-early"),
+        (WAITS, {"seconds": 28}, "drained"),
+        (WAITS, {"seconds": 30}, "ran-out"),
     ],
 )
 def test_outcomes(pod, end, outcome):
@@ -123,13 +143,18 @@ PAIR = running(
 
 
 def test_the_record_waits_for_the_last_container_and_takes_the_first_outcome_that_fits():
-    first = ended(deleted(PAIR), 2, only="logs")
+    first = ended(deleted(PAIR), 2, 1, only="logs")
     second = ended(first, 10, only="app")
     steps = [[PAIR], ("MODIFIED", deleted(PAIR)), ("MODIFIED", first), ("MODIFIED", second)]
     assert records(*steps) == []
     [record] = records(*steps, ("MODIFIED", ended(second, 30, 137)))
     assert record["outcome"] == "stopped-early"
     assert [c["seconds"] for c in record["containers"]] == [10, 2, 30]
+
+
+def test_a_pod_whose_main_container_was_down_had_no_delay():
+    crashing = ended(PAIR, -20, 1, only="app")
+    assert outcomes([crashing], *shutdown_events(crashing, 15)) == ["no-delay"]
 
 
 def test_a_container_that_had_already_ended_decides_nothing():

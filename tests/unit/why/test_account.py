@@ -31,7 +31,9 @@ def at(seconds):
 
 
 def node(ready):
-    return Node(ObjectMeta("n1"), NodeStatus((Condition("Ready", ready, message="no heartbeat"),)))
+    return Node(
+        ObjectMeta("n1"), status=NodeStatus((Condition("Ready", ready, message="no heartbeat"),))
+    )
 
 
 def stopping(seconds):
@@ -246,6 +248,7 @@ def test_json():
             {
                 "name": "app",
                 "delay": 10,
+                "maxDelay": None,
                 "running": True,
                 "phase": "delay",
                 "secondsLeft": 6,

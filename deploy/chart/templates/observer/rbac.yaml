@@ -15,6 +15,13 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # To tell whether a pod that had no delay had opted in.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
