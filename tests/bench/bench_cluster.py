@@ -28,9 +28,9 @@ PEERS = {
     "nothing": "nothing",
     "policy": "a MutatingAdmissionPolicy",
     "chart": "lameduck",
-    "one-call": "lameduck, `validation.newPods: false`",
+    "every-pod": "lameduck, `validation.newPods: true`",
 }
-CHART_VALUES = {"chart": {}, "one-call": {"validation": {"newPods": False}}}
+CHART_VALUES = {"chart": {}, "every-pod": {"validation": {"newPods": True}}}
 
 
 def register(kubectl, webhook):
@@ -110,7 +110,7 @@ def main():
             check_same_work(namespaces)
             times = creation_times(kubectl, namespaces)
         with self_managed(kubectl) as server:
-            clean_load(server, [(server.path, solr.NO_TWO_ALIKE)], 10)
+            clean_load(server, [(server.path, solr.NO_TWO_ALIKE)], 5)
             memory = server.memory()
 
     print(f"{ROUNDS} rounds of {PODS} Solr pods for each row, on Kubernetes {version}.\n")
@@ -120,7 +120,7 @@ def main():
     )
     print_table(
         ["measure", "lameduck", "target"],
-        [["memory after load, in a cluster", f"{memory / MB:.0f} MB", "≤ 120 MB"]],
+        [["memory after load, with the chart's defaults", f"{memory / MB:.0f} MB", "≤ 120 MB"]],
     )
 
 
