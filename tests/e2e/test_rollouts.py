@@ -37,17 +37,18 @@ def deploy(kubectl, pods):
     return addresses
 
 
-def restart_all(kubectl, kind):
-    """Restart every workload of one kind, and wait until the old pods have gone."""
+def restart(kubectl, kind, *names):
+    """Restart these workloads side by side, and wait until their old pods have gone."""
 
     def pods():
-        return {
-            p["metadata"]["uid"] for p in kubectl.items("pods") if "generateName" in p["metadata"]
-        }
+        listed = kubectl.items("pods", "-l", f"app in ({','.join(names)})")
+        return {pod["metadata"]["uid"] for pod in listed}
 
     old = pods()
-    kubectl("rollout", "restart", kind)
+    kubectl("rollout", "restart", kind, *names)
     wait_until(lambda: old.isdisjoint(pods()), "the old pods to go", timeout=300, interval=1)
+    for name in names:
+        kubectl.wait_rollout(f"{kind}/{name}")
 
 
 def faults(samples, client):
@@ -83,7 +84,7 @@ def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
             requests = Load(f"http://{address}:{PORT}/", rate=RATE)
             loads.enter_context(sending(requests, samples[name].append))
         wait_until(lambda: all(len(sent) > RATE for sent in samples.values()), "the first requests")
-        restart_all(kubectl, "deployment")
+        restart(kubectl, "deployment", *setups)
         # The next request on a kept connection shows whether it was cut.
         gone = time.monotonic()
         wait_until(
@@ -124,9 +125,9 @@ def test_a_self_routing_varnish_cluster_loses_no_request(kubectl, serve, varnish
         for (name, kind), page in itertools.product(tallies, range(4)):
             requests = load(addresses[name], PORT, f"/page/{page}", kinds[kind], clients=1)
             tallies[name, kind].append(running.enter_context(requests))
-        restart_all(kubectl, "statefulset")
-        for name in setups:
-            kubectl.wait_rollout(f"statefulset/{name}")
+        # Each pod that comes or goes makes all of its peers compile, so not all roll at once.
+        restart(kubectl, "statefulset", "bare")
+        restart(kubectl, "statefulset", "delay", "recipe")
 
     totals = {
         key: Tally(
