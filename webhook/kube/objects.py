@@ -111,7 +111,6 @@ class PodStatus(Partial, frozen=True):
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
-    ip: str = msgspec.field(name="podIP", default="")
 
 
 class Placement(Partial, frozen=True):
