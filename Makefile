@@ -6,7 +6,10 @@ IMAGE_PYTHON_VERSION := $(shell sed -n 's/^ARG BASE=.*python:\([0-9.]*\).*/\1/p'
 IMAGE_PYTHON := $(CURDIR)/build/python-$(IMAGE_PYTHON_VERSION)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test test-image-python test-chart lint e2e e2e-slow bench fuzz manifests lock
+.PHONY: demo run test test-image-python test-chart lint e2e e2e-slow bench fuzz manifests release lock
+
+demo: $(VENV) ## Start the webhook, send it a pod, and print the patched pod
+	@python examples/demo.py
 
 run: $(VENV) ## Serve on 127.0.0.1:8443 with local certificates
 	@echo "From another terminal in this folder, see the Solr example being patched:"
@@ -44,8 +47,11 @@ bench: $(VENV) ## Speed and memory, beside OPA: needs root and micromamba
 fuzz: $(VENV) ## Ten minutes on each target: wrong answers, and costly inputs
 	tests/fuzz/run $(ARGS)
 
-manifests: ## Render deploy/manifests from the chart
+manifests: ## Copy the version to the chart, and render deploy/manifests from it
 	deploy/render
+
+release: ## Push the image, and a chart that names it, to REGISTRY=HOST/PATH: needs helm and docker
+	@deploy/release
 
 lock: ## Pin the dependencies anew: needs uv
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock

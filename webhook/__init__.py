@@ -1,3 +1,3 @@
 """lameduck. These modules are internal: commands, routes, annotations and config are the API."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"  # `make manifests` copies it to the chart and the plain manifests.

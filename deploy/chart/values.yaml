@@ -1,4 +1,4 @@
-# No public image exists yet: build the Dockerfile, push it, and name it here.
+# A chart from `make release` names its own image. With the chart of a checkout, name yours.
 image:
   repository: lameduck
   tag: ""      # by default the chart's appVersion; quote one that has a dot or starts with 0

@@ -10,7 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   hard: {pods: 1k}
   scopeSelector:
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   # A replica that cannot start must not hold up a node drain.
@@ -45,7 +45,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: lameduck/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -55,7 +55,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # With validation off, reading is how a replica learns that there is no such configuration.
   - apiGroups: [admissionregistration.k8s.io]
@@ -71,7 +71,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lameduck}
 subjects:
   - {kind: ServiceAccount, name: lameduck, namespace: "lameduck"}
@@ -85,7 +85,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # The Secret is created by server-side apply, the one kind of create that a name can limit.
   - apiGroups: [""]
@@ -102,7 +102,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lameduck}
 subjects:
   - {kind: ServiceAccount, name: lameduck, namespace: "lameduck"}
@@ -116,7 +116,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: lameduck
@@ -134,7 +134,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -149,7 +149,7 @@ spec:
       labels:
         app.kubernetes.io/instance: lameduck
         app.kubernetes.io/name: lameduck
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         config.yaml: '{}'
     spec:
@@ -175,7 +175,7 @@ spec:
               app.kubernetes.io/instance: "lameduck"
       containers:
         - name: lameduck
-          image: "lameduck:0.1.0"
+          image: "lameduck:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -231,7 +231,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -345,7 +345,7 @@ metadata:
   labels:
     app.kubernetes.io/name: lameduck
     app.kubernetes.io/instance: "lameduck"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:

@@ -44,7 +44,7 @@ def kustomize(folder):
 def test_the_committed_manifests_are_what_the_chart_renders(tmp_path):
     subprocess.run([PROJECT / "deploy" / "render", tmp_path], check=True)
     rendered = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.yaml")]
-    assert len(rendered) == 2
+    assert len(rendered) == 3
     for path in rendered:
         assert (PROJECT / path).read_text() == (tmp_path / path).read_text(), "run `make manifests`"
 
