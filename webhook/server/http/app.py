@@ -18,7 +18,8 @@ from webhook.server.turns import Turns
 def webhook_app(admissions: Iterable[Admission]) -> FastAPI:
     app, budget, turns = _new_app(), BodyBudget(), Turns()
     for admission in admissions:
-        app.post(admission.route.path)(_Reviews(admission, budget, turns).answer)
+        reviews = _Reviews(admission, budget, turns)
+        app.add_route(admission.route.path, reviews.answer, methods=["POST"])
     app.add_route("/healthz", _healthz)
     return app
 
