@@ -52,7 +52,7 @@ spec:
           annotations:
             summary: A lameduck replica serves a certificate with less than 14 days left.
             description: It should have been renewed by now. The replica's log says what is in the way.
-    {{- if ($.Values.observer).enabled }}
+    {{- if $.Values.observer.enabled }}
     {{- $observer := printf "job=%q" (include "lameduck.observer.name" $) }}
     - name: lameduck-observer
       rules:
