@@ -20,6 +20,7 @@ from webhook.report.errors import complain
 
 if TYPE_CHECKING:
     from webhook.cluster.client import Cluster
+    from webhook.drill.observation import Observation
     from webhook.drill.plan import DrillPlan
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -35,18 +36,25 @@ def drill(
         Option("--url", metavar="URL", help="Send from this machine. tcp:// only connects."),
     ] = None,
     service: Annotated[
-        str | None, Option(metavar="NAME[:PORT]", help="Send to this Service, from a pod.")
+        str | None,
+        Option(metavar="NAME[:PORT]", help="Send to this Service.  [default: its only one]"),
     ] = None,
     path: Annotated[
-        str | None, Option("--path", metavar="PATH", help="With --service.  [default: /]")
+        str | None, Option("--path", metavar="PATH", help="At the Service.  [default: /]")
     ] = None,
     scheme: Annotated[
-        str | None, Option(metavar="http|https|tcp", help="With --service.  [default: by port]")
+        str | None, Option(metavar="http|https|tcp", help="At the Service.  [default: by port]")
     ] = None,
     canary: Annotated[
         bool, Option("--canary", help="Measure the cluster, with a workload of lameduck's own.")
     ] = False,
     keep: Annotated[bool, Option("--keep", help="Leave the canary in place.")] = False,
+    senders: Annotated[
+        str | None, Option(metavar="N|all", help="How many nodes send.  [default: 3]")
+    ] = None,
+    evict: Annotated[
+        bool, Option("--evict", help="Evict one node's pods, as a drain does, and restart none.")
+    ] = False,
     no_restart: Annotated[
         bool, Option("--no-restart", help="Measure a rollout that you start.")
     ] = False,
@@ -56,6 +64,13 @@ def drill(
     timeout: Annotated[str, Option(metavar="DURATION", help="The longest rollout.")] = "10m",
     rate: Annotated[int, Option(metavar="N", help="Requests a second in all, 3 to 300.")] = 30,
     max_time: Annotated[str, Option(metavar="DURATION", help="The longest request.")] = "5s",
+    method: Annotated[
+        str | None, Option("-X", "--request", metavar="METHOD", help="As for curl.  [default: GET]")
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        Option("-d", "--data", metavar="DATA", help="A body to POST, or @FILE, as for curl."),
+    ] = None,
     headers: Annotated[
         list[str] | None,
         Option("-H", "--header", metavar="HEADER", help="'Name: value' or @FILE, as for curl."),
@@ -79,7 +94,8 @@ def drill(
     """Restart a workload under load, and count the requests that fail.
 
     It names each failure's cause and cure, and measures how long traffic goes on after a pod's
-    deletion. It exits with 1 if a request failed, and with 2 if it could not begin or finish.
+    deletion. It exits with 1 if a request failed or a pod stopped badly, and with 2 if it showed
+    nothing.
     """
     from dataclasses import replace
 
@@ -96,17 +112,23 @@ def drill(
         service=service,
         path=path,
         scheme=scheme,
+        method=method,
+        data=data or [],
         headers=headers or [],
         cacert=cacert,
         insecure=insecure,
         rate=rate,
         max_time=max_time,
+        senders=senders,
+        evict=evict,
         no_restart=no_restart,
         duration=duration,
         timeout=timeout,
         image=image,
         pull_secrets=pull_secrets or [],
         mesh=mesh,
+        kubeconfig=kubeconfig,
+        context=context,
     )
     try:
         request = arguments.request(namespace)
@@ -122,7 +144,7 @@ def _confirm(plan: "DrillPlan", yes: bool) -> None:
     from webhook.report.drill_progress import announce
 
     announce(plan)
-    if yes or not plan.changes_cluster:
+    if yes or not (plan.changes_cluster or plan.load.writes):
         return
     if not (sys.stdin and sys.stdin.isatty()):
         fail("nothing was changed, as there is no terminal to ask on. --yes goes ahead")
@@ -135,37 +157,52 @@ def _confirm(plan: "DrillPlan", yes: bool) -> None:
 
 
 def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
+    from webhook.drill.baseline import NotHttpError
     from webhook.drill.observation import Ending
     from webhook.drill.plan import DrillInterruptedError
-    from webhook.drill.run import Drill
-    from webhook.drill.verdict import judge
+    from webhook.drill.verdict import Result, judge
     from webhook.report.drill import drill_json, drill_lines
-    from webhook.report.drill_progress import drill_progress
     from webhook.report.terminal import Terminal
 
-    with stop_on_signal() as stop, drill_progress(plan) as show:
-        running = Drill(cluster, plan, stop, show)
-        try:
-            result = running.run()
-        except DrillInterruptedError:
-            return _INTERRUPTED
-        finally:
-            if left := " ".join(running.unremoved):
-                complain(f"not yet removed; try `kubectl delete -n {plan.namespace} {left}`")
-    verdict, ending = judge(result.observation), result.observation.ending
+    try:
+        seen = _observe(cluster, plan)
+    except NotHttpError:
+        complain(f"{plan.load.url} does not speak HTTP, so the drill will only connect")
+        return _run(cluster, plan.connecting_only(), output)
+    except DrillInterruptedError:
+        complain("interrupted. Nothing was restarted or evicted")
+        return _INTERRUPTED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    verdict = judge(plan, seen)
     if output is Output.JSON:
-        typer.echo(drill_json(plan, result, verdict))
+        typer.echo(drill_json(plan, seen, verdict))
     else:
         terminal = Terminal.detect()
-        terminal.write(drill_lines(terminal, plan, result, verdict))
-    if ending is Ending.INTERRUPTED:
+        terminal.write(drill_lines(terminal, plan, seen, verdict))
+    if seen.ending is Ending.INTERRUPTED:
         return _INTERRUPTED
-    if verdict.failed:
-        return ExitStatus.FINDINGS
-    return ExitStatus.OK if ending is Ending.COMPLETE else ExitStatus.BAD_INPUT
+    statuses = {Result.PASSED: ExitStatus.OK, Result.FAILED: ExitStatus.FINDINGS}
+    return statuses.get(verdict.result, ExitStatus.BAD_INPUT)
 
 
-def drill_load(load: str, seconds: Annotated[int, Option("--for")]) -> None:
+def _observe(cluster: "Cluster", plan: "DrillPlan") -> "Observation":
+    from webhook.drill.run import Drill
+    from webhook.report.drill_progress import DrillProgressLine
+
+    progress = DrillProgressLine(plan)
+    with stop_on_signal() as stop:
+        running = Drill(cluster, plan, stop, progress.show)
+        try:
+            return running.run()
+        finally:
+            progress.close()
+            if left := " ".join(running.unremoved):
+                removal = plan.request.kubectl(f"delete --ignore-not-found {left}")
+                complain(f"not all that the drill made is gone yet. {removal} removes it")
+
+
+def drill_load(load: str, seconds: Annotated[int, Option()]) -> None:
     """Send a drill's requests, and print one line for each."""
     from webhook.drill.sending import send_and_log
 
@@ -173,9 +210,11 @@ def drill_load(load: str, seconds: Annotated[int, Option("--for")]) -> None:
 
 
 def drill_canary(
-    name: Annotated[str, Option(envvar="POD_NAME")], host: Annotated[str, Option(envvar="POD_IP")]
+    name: Annotated[str, Option(envvar="POD_NAME")],
+    host: Annotated[str, Option(envvar="POD_IP")],
+    silence: Annotated[float, Option()],
 ) -> None:
     """Answer each request with the pod's name."""
     from webhook.drill.canary_server import serve_canary
 
-    serve_canary(host, name)
+    serve_canary(host, name, silence)

@@ -1,11 +1,15 @@
-"""Restarting a Deployment, StatefulSet or DaemonSet, and following its rollout, as kubectl does."""
+"""Restarts, scales and evicts, and follows a rollout, as kubectl does."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from http import HTTPStatus
+
+import msgspec
 
 from webhook.cluster import reading
-from webhook.cluster.client import Cluster
-from webhook.kube.kinds import WORKLOADS
-from webhook.kube.objects import Controller, ControllerStatus, ObjectMeta
+from webhook.cluster.client import Cluster, ClusterError
+from webhook.kube.kinds import POD, WORKLOADS
+from webhook.kube.objects import Controller, ControllerStatus, LivePod, ObjectMeta
 from webhook.kube.owners import WorkloadRef
 
 MERGE_PATCH = "application/merge-patch+json"
@@ -75,3 +79,26 @@ def restart(
 def scale(cluster: Cluster, namespace: str, workload: WorkloadRef, replicas: int) -> None:
     path = RESTARTABLE[workload.kind].path(namespace, workload.name)
     cluster.patch(path, {"spec": {"replicas": replicas}}, MERGE_PATCH)
+
+
+def evict(cluster: Cluster, pod: LivePod, *, dry_run: bool = False) -> str | None:
+    """Returns the reason if it is refused for now, as by a disruption budget."""
+    metadata = pod.metadata
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": metadata.name},
+        "deleteOptions": {"preconditions": {"uid": metadata.uid}},  # never a successor of its name
+    }
+    path = f"{POD.path(metadata.namespace, metadata.name)}/eviction"
+    query = {"dryRun": "All"} if dry_run else None
+    try:
+        cluster.request("POST", path, query=query, body=eviction, once=True)
+    except ClusterError as error:
+        if error.status == HTTPStatus.TOO_MANY_REQUESTS:
+            with suppress(msgspec.DecodeError, LookupError):
+                return str(msgspec.json.decode(error.body)["details"]["causes"][0]["message"])
+            return str(error)
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+    return None

@@ -3,6 +3,7 @@
 import base64
 import re
 import ssl
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +11,16 @@ from pathlib import Path
 from yarl import URL
 
 from webhook.drill.load import LEAST_RATE, MOST_RATE, Load
-from webhook.drill.plan import DrillError, DrillRequest, ServiceChoice
+from webhook.drill.plan import SENDERS, DrillError, DrillRequest, ServiceChoice
 from webhook.kube.owners import WorkloadRef, parse_workload
 from webhook.planner.settings.values import duration
 from webhook.text import decode_text
 
-_LONGEST = 6 * 3600  # Every sample is kept in memory.
+_LONGEST = 6 * 3600
+_MOST_DATA = 256 * 1024  # It must fit in a Secret.
 Header = tuple[str, str | None]
 
+_METHOD = re.compile(r"(?!CONNECT$)[A-Z][-A-Z]*", re.ASCII | re.IGNORECASE)
 _HEADER = re.compile(r"([-!#$%&'*+.^_`|~\w]+)(?::([^\x00-\x08\x0a-\x1f\x7f]*)|;)", re.ASCII)
 
 
@@ -30,22 +33,29 @@ class DrillArguments:
     service: str | None
     path: str | None
     scheme: str | None
+    method: str | None
+    data: list[str]
     headers: list[str]
     cacert: Path | None
     insecure: bool
     rate: int
     max_time: str
+    senders: str | None
+    evict: bool
     no_restart: bool
     duration: str | None
     timeout: str
     image: str | None
     pull_secrets: list[str]
     mesh: bool
+    kubeconfig: Path | None
+    context: str | None
 
     def request(self, namespace: str | None) -> DrillRequest:
         """With no namespace, the request's is empty."""
         if mistake := self._mistake():
             raise DrillError(mistake)
+        cluster = {"--kubeconfig": self.kubeconfig, "--context": self.context}
         return DrillRequest(
             namespace=namespace or "",
             workload=self._workload(),
@@ -53,22 +63,37 @@ class DrillArguments:
             timeout=_seconds("--timeout", self.timeout),
             service=self._service(),
             scheme=self.scheme,
-            path=self.path or "/",
+            path=self.path,
+            evict=self.evict,
+            senders=self._senders(),
             duration=None if self.duration is None else _seconds("--for", self.duration),
             image=self.image,
             pull_secrets=tuple(self.pull_secrets),
             mesh=self.mesh,
             keep=self.keep,
+            cluster_options=tuple(f"{name}={value}" for name, value in cluster.items() if value),
         )
 
     def _mistake(self) -> str | None:
         url, service = self.url is not None, self.service is not None
+        writes = self.method is not None or bool(self.data)
         mistakes = {
             "name one workload, such as deployment/web, or use --canary": (
                 (self.workload is not None) == self.canary
             ),
-            "say where the requests go, with either --url or --service": (
-                not self.canary and url == service
+            "give either --url or --service, not both": url and service,
+            "--url sends from this machine, so it takes no --senders": (
+                url and self.senders is not None
+            ),
+            "--evict takes the place of the restart, so it takes no --no-restart or --canary": (
+                self.evict and (self.no_restart or self.canary)
+            ),
+            "the canary answers only GET, so it takes no -X or --data": self.canary and writes,
+            "a drill that only connects sends nothing, so it takes no -X or --data": (
+                writes and (self.scheme == "tcp" or (self.url or "").strip().startswith("tcp://"))
+            ),
+            "-X is an HTTP method, such as POST": (
+                self.method is not None and not _METHOD.fullmatch(self.method.strip())
             ),
             "--canary has a Service of its own, so it takes no --service": self.canary and service,
             "--canary restarts its own pods, so it takes no --no-restart": (
@@ -78,8 +103,8 @@ class DrillArguments:
             "--no-restart and --for DURATION go together": (
                 self.no_restart != (self.duration is not None)
             ),
-            "--path and --scheme go with --service; a URL holds its own": (
-                bool(self.path or self.scheme) and not service
+            "--path and --scheme go with a workload's Service; a URL holds its own": (
+                bool(self.path or self.scheme) and (url or self.canary)
             ),
             "--scheme is http, https or tcp": self.scheme not in (None, "http", "https", "tcp"),
             f"--rate is from {LEAST_RATE} to {MOST_RATE} requests a second": (
@@ -93,6 +118,14 @@ class DrillArguments:
             return None if self.workload is None else parse_workload(self.workload)
         except ValueError as error:
             raise DrillError(str(error)) from None
+
+    def _senders(self) -> int | None:
+        text = str(SENDERS) if self.senders is None else self.senders.strip().lower()
+        if text == "all":
+            return None
+        if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
+            raise DrillError(f"--senders is a number from 1, or all, not {self.senders!r}")
+        return int(text)
 
     def _service(self) -> ServiceChoice | None:
         if self.service is None:
@@ -119,6 +152,8 @@ class DrillArguments:
             tuple(headers),
             read_authorities(self.cacert) if self.cacert else None,
             self.insecure,
+            method=(self.method or ("POST" if self.data else "GET")).strip().upper(),
+            body=read_data(self.data) if self.data else None,
         )
 
 
@@ -161,6 +196,17 @@ def read_headers(options: Iterable[str]) -> list[Header]:
     return headers
 
 
+def read_data(options: Iterable[str]) -> bytes:
+    """They are joined by `&`, and `@FILE` loses its line breaks."""
+    parts = (re.sub("[\r\n]", "", _read(Path(o[1:]))) if o[:1] == "@" else o for o in options)
+    data = "&".join(parts).encode(errors="surrogateescape")
+    if len(data) > _MOST_DATA:
+        raise DrillError(
+            f"--data holds {len(data):,} bytes, and a drill sends {_MOST_DATA:,} at most"
+        )
+    return data
+
+
 def read_authorities(path: Path) -> str:
     # OpenSSL takes only ASCII, and only a bundle's comments can be anything else.
     pem = _read(path, errors="ignore").encode("ascii", "ignore").decode()
@@ -181,7 +227,9 @@ def _lines(options: Iterable[str]) -> Iterator[str]:
 
 def _read(path: Path, errors: str = "strict") -> str:
     try:
-        return decode_text(path.read_bytes(), errors)
+        return decode_text(
+            sys.stdin.buffer.read() if path == Path("-") else path.read_bytes(), errors
+        )
     except OSError as error:
         raise DrillError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:

@@ -1,49 +1,87 @@
 """The requests before the rollout, which must all succeed."""
 
+import math
+import time
 from collections import Counter
-from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import takewhile
+from typing import NoReturn
 
-from webhook.drill.load import Sample
+from webhook.drill.journal import Journal
+from webhook.drill.load import TIMED_OUT, Sample
 from webhook.drill.plan import DrillError, DrillPlan
+from webhook.drill.waiting import DrillStage, Waiter
 
 BASELINE = 3.0
+# How long the first success may take. Routes from a new pod, or to a new Service, come late.
+_WARM_UP = 60
 
 
-def warm_up(plan: DrillPlan) -> float:
-    """How long the first success may take. Routes to a new Service or from a new pod come late."""
-    if plan.creates_canary:
-        return 60
-    return 10 if plan.from_pod else 0
+class NotHttpError(DrillError):
+    """A port that was only guessed to speak HTTP takes connections, and gives no response."""
 
 
-def check_succeeded(plan: DrillPlan, samples: list[Sample]) -> None:
-    faults = Counter(sample.fault for sample in samples if sample.fault)
-    if not faults:
-        return
-    [(commonest, _)] = faults.most_common(1)
-    hint = ""
-    if commonest.startswith("certificate refused"):
-        hint = " --cacert names an authority to trust, and --insecure trusts any."
-    elif commonest == "timed out" and plan.from_pod:
-        hint = " Does a NetworkPolicy keep the drill's pod out?"
-    elif all(sample.cut for sample in samples if sample.fault):
-        hint = " The server closes kept connections unannounced, even outside a rollout."
-    raise DrillError(
-        f"{faults.total()} of {len(samples)} requests to {plan.load.url} failed before any "
-        f"rollout ({commonest}).{hint} Nothing was restarted."
-    )
+def take_baseline(plan: DrillPlan, journals: list[Journal], waiter: Waiter) -> None:
+    for journal in journals:
+        _await_a_success(plan, journal, waiter)
+    end = time.monotonic() + BASELINE
 
+    def all_well() -> bool:
+        over = all(journal.complete_until >= end for journal in journals)
+        for journal in journals:
+            if journal.failed:
+                failures = [sample for sample, _ in journal.traffic().kept if sample.fault]
+                _refuse(plan, journal, failures, journal.sent)
+        return over
 
-def check_reaches_canary(plan: DrillPlan, samples: list[Sample]) -> None:
-    if not any(sample.names for sample in samples):
+    waiter.until(DrillStage.BASELINE, all_well)
+    if plan.canary and not all(journal.traffic().reached for journal in journals):
         raise DrillError(f"{plan.load.url} answers, but not from the Service {plan.workload.name}")
 
 
-def baseline_notes(samples: list[Sample]) -> Iterator[str]:
-    status = next((sample.status for sample in samples if sample.status), 0)
-    if status >= HTTPStatus.MULTIPLE_CHOICES:
-        yield (
-            f"The answer is a redirect ({status}), which is not followed. If a proxy gives it, "
-            "no request reached the pods, and this drill shows nothing about them."
+def _await_a_success(plan: DrillPlan, journal: Journal, waiter: Waiter) -> None:
+    def refused_by_the_app() -> list[Sample]:
+        """The last failures, if they show that the routes are there and the server is at fault."""
+        last = list(
+            takewhile(lambda each: each.accepted, reversed(journal.warm_up_failures.copy()))
         )
+        lasting = plan.route.direct and last and last[0].sent - last[-1].sent >= BASELINE
+        return last if lasting else []
+
+    waiter.until(
+        DrillStage.BASELINE,
+        lambda: journal.began < math.inf or bool(refused_by_the_app()),
+        time.monotonic() + _WARM_UP,
+    )
+    if journal.began == math.inf:
+        failures = refused_by_the_app() or list(journal.warm_up_failures)
+        if plan.route.guessed and all(each.accepted and not each.status for each in failures):
+            raise NotHttpError
+        _refuse(plan, journal, failures, len(failures))
+
+
+def _refuse(plan: DrillPlan, journal: Journal, failures: list[Sample], sent: int) -> NoReturn:
+    [(fault, _)] = Counter(sample.fault for sample in failures).most_common(1)
+    commonest = next(sample for sample in failures if sample.fault == fault)
+    source = f" from {journal.traffic().node}" if plan.from_pod else ""
+    raise DrillError(
+        f"{len(failures)} of {sent} requests{source} to {plan.load.url} failed before any "
+        f"rollout ({fault}).{_hint(plan, commonest)} Nothing was restarted or evicted."
+    )
+
+
+def _hint(plan: DrillPlan, sample: Sample) -> str:
+    status, place = sample.status or 0, "--path" if plan.from_pod else "--url"
+    if str(sample.fault).startswith("certificate refused"):
+        return " --cacert names an authority to trust, and --insecure trusts any."
+    if sample.fault == TIMED_OUT and plan.from_pod and not sample.accepted:
+        return " Does a NetworkPolicy keep the drill's pods out?"
+    if sample.cut:
+        return " The server closes kept connections unannounced, even outside a rollout."
+    if sample.limited:
+        return " Lower --rate, or exempt the drill's requests from the limit."
+    if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
+        return f" A redirect does not show that the app serves, so give {place} a page that does."
+    if status == HTTPStatus.NOT_FOUND:
+        return f" Give {place} a page that exists."
+    return ""

@@ -33,7 +33,7 @@ class Canary:
     def started(self) -> bool:
         """Raises DrillError if it never will."""
         cluster, namespace, workload = self._cluster, self._plan.namespace, self._plan.workload
-        running = running_pods(cluster, namespace, workload.name)
+        running = running_pods(cluster, namespace, workload.name, self._plan.replicas)
         return bool(running) and read_workload(cluster, namespace, workload).settled
 
     def scale(self, replicas: int) -> None:
@@ -53,15 +53,22 @@ class Canary:
             self._leases.keep(objects)
         except ClusterError as error:
             return f"The canary could not be kept as it was: {error}"
-        removal = f"kubectl delete -n {plan.namespace} deployment,service {name}"
-        return f"The canary stays. `{removal}` removes it."
+        removal = plan.request.kubectl(f"delete deployment,service {name}")
+        return f"The canary stays. {removal} removes it."
 
 
 class WorstLag:
+    """Provokes the canary's worst lag, which a rollout meets only by chance.
+
+    A proxy that limits its updates is slowest for a pod that is deleted just after one. The first
+    answer from a new pod shows that an update has just happened, and the last sender to get one is
+    on the slowest node.
+    """
+
     def __init__(
-        self, scale: Callable[[int], None], lives: Lives, journal: Journal, waiter: Waiter
+        self, scale: Callable[[int], None], lives: Lives, journals: list[Journal], waiter: Waiter
     ) -> None:
-        self._scale, self._lives, self._journal, self._waiter = scale, lives, journal, waiter
+        self._scale, self._lives, self._journals, self._waiter = scale, lives, journals, waiter
 
     def provoke(self, deadline: float) -> bool:
         """Whether it ended in time."""
@@ -80,13 +87,13 @@ class WorstLag:
         )
 
     def _add_a_pod(self, deadline: float) -> bool:
-        """Whether it answered a request before the deadline."""
+        """Whether it answered every sender before the deadline."""
         known = self._lives.pods()
         self._scale(2)
 
         def answered() -> bool:
             new = [pod for pod in self._lives.pods() if pod not in known]
-            return any(self._journal.heard_from(pod.name) for pod in new)
+            return all(any(map(journal.has_reached, new)) for journal in self._journals)
 
         return self._waiter.until(DrillStage.SCALING, answered, deadline, _QUICK_TICK)
 

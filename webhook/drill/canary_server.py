@@ -10,8 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from webhook.drill.load import PRODUCT
 
 PORT = 8080
-# Told to stop, it serves until a drill's requests have stayed away for this long.
-SILENCE = 4.0
 
 
 class CanaryServer(ThreadingHTTPServer):
@@ -24,7 +22,8 @@ class CanaryServer(ThreadingHTTPServer):
         self.stopping = threading.Event()
         self.last_request = 0.0
 
-    def serve_until_drained(self, silence: float = SILENCE) -> None:
+    def serve_until_drained(self, silence: float) -> None:
+        """Told to stop, it serves until a drill's requests have stayed away for `silence`."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
         self.stopping.wait()
         while (remaining := self.last_request + silence - time.monotonic()) > 0:
@@ -59,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def serve_canary(host: str, name: str) -> None:
+def serve_canary(host: str, name: str, silence: float) -> None:
     with CanaryServer(host, PORT, name) as server:
         signal.signal(signal.SIGTERM, lambda *_: server.stopping.set())
-        server.serve_until_drained()
+        server.serve_until_drained(silence)

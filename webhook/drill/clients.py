@@ -9,6 +9,7 @@ import ssl
 import threading
 import time
 from http import HTTPStatus
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import aiohttp
@@ -16,12 +17,13 @@ from aiohttp import AddrInfoType, ThreadedResolver
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from webhook.drill.load import MOST_CONNECTIONS, USER_AGENT, Load
+from webhook.drill.load import MOST_CONNECTIONS, TIMED_OUT, USER_AGENT, Load
 
 _PORTS = range(33_000, 61_000)
 _SEARCHED = 64 * 1024  # bytes of a body
 _MOST_NAMES = 8
 _LONGEST_HEADER = 64 * 1024
+_MOST_HEADERS = 1000
 _NO_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 
 
@@ -82,6 +84,7 @@ class Reply(NamedTuple):
     status: int | None = None
     reused: bool = False
     names: tuple[str, ...] = ()
+    accepted: bool = False
 
 
 class _BrokenError(Exception):
@@ -105,7 +108,7 @@ class TcpClient:
                     await asyncio.get_running_loop().sock_connect(s, address)
         except (OSError, ValueError) as error:
             return Reply(_describe(error))
-        return Reply()
+        return Reply(accepted=True)
 
     async def close(self) -> None:
         await self._resolver.close()
@@ -125,7 +128,13 @@ class HttpClient:
         headers = [(name, value) for name, value in load.headers if value is not None]
         if "user-agent" not in given:
             headers.append(("User-Agent", USER_AGENT))
+        if load.body is not None and "content-type" not in given:
+            headers.append(("Content-Type", "application/x-www-form-urlencoded"))  # as curl's
         self._headers = headers
+        # A server may echo what we send, and the names go into the sender's log.
+        self._sent = "\n".join([*(v for _, v in headers), (load.body or b"").decode("latin-1")])
+        tracing = aiohttp.TraceConfig()
+        tracing.on_connection_create_end.append(_note_acceptance)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0,
@@ -135,20 +144,29 @@ class HttpClient:
                 ttl_dns_cache=1,
                 socket_factory=self._socket,
             ),
-            skip_auto_headers={"Accept-Encoding", *given},
+            skip_auto_headers={"Accept-Encoding", "Content-Type", *given},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
+            auto_decompress=False,  # What a body is packed with says nothing about the request.
+            trace_configs=[tracing],
             middlewares=(_without_retry,),
         )
 
     async def request(self) -> Reply:
-        reused = self._holds_connection
+        load, reused = self._load, self._holds_connection
+        connection = {"accepted": reused}
         try:
             async with (
-                asyncio.timeout(self._load.max_time),
-                self._session.get(
-                    self._load.url, headers=self._headers, allow_redirects=False
+                asyncio.timeout(load.max_time),
+                self._session.request(
+                    load.method,
+                    load.url,
+                    headers=self._headers,
+                    data=load.body,
+                    allow_redirects=False,
+                    trace_request_ctx=connection,
                 ) as response,
             ):
                 body = b""
@@ -156,10 +174,10 @@ class HttpClient:
                     body += chunk[: _SEARCHED - len(body)]
         except (aiohttp.ClientError, OSError, ValueError, _BrokenError) as error:
             self._holds_connection = False
-            return Reply(_describe(error), reused=reused)
+            return Reply(_describe(error), reused=reused, accepted=connection["accepted"])
         self._holds_connection = self._keep_alive and _stays_open(response)
-        fault = None if response.ok else f"HTTP {response.status}"
-        return Reply(fault, response.status, reused, self._names(response, body))
+        fault = None if _succeeded(response.status, load) else f"HTTP {response.status}"
+        return Reply(fault, response.status, reused, self._names(response, body), accepted=True)
 
     async def close(self) -> None:
         await self._session.close()
@@ -175,10 +193,19 @@ class HttpClient:
         text = "\n".join([*response.headers.values(), body.decode("latin-1")])
         # Kubernetes shortens a long name to make room for a pod's suffix.
         pattern = rf"(?<![a-z0-9]){re.escape(self._load.workload[:50])}[-a-z0-9]{{2,63}}"
-        # A server may echo our headers, and the names go into the load pod's log.
-        sent = "\n".join(value for _, value in self._headers)
-        names = (name for name in dict.fromkeys(re.findall(pattern, text)) if name not in sent)
-        return tuple(names)[:_MOST_NAMES]
+        found = dict.fromkeys(re.findall(pattern, text))
+        return tuple(name for name in found if name not in self._sent)[:_MOST_NAMES]
+
+
+async def _note_acceptance(_: object, trace: SimpleNamespace, __: object) -> None:
+    trace.trace_request_ctx["accepted"] = True
+
+
+def _succeeded(status: int, load: Load) -> bool:
+    """A redirect may lead to a maintenance page. Only one that follows a write says "done"."""
+    if status == HTTPStatus.SEE_OTHER:
+        return load.writes
+    return status < HTTPStatus.MULTIPLE_CHOICES or status == HTTPStatus.NOT_MODIFIED
 
 
 async def _without_retry(
@@ -196,7 +223,8 @@ def _stays_open(response: aiohttp.ClientResponse) -> bool:
     options = ",".join(headers.getall("Connection", ())).lower()
     asked = response.request_info.headers.get("Connection", "").lower()
     framed = "Content-Length" in headers or "Transfer-Encoding" in headers
-    if "close" in options or "close" in asked or not (framed or response.status in _NO_BODY):
+    empty = response.status in _NO_BODY or response.method == "HEAD"
+    if "close" in options or "close" in asked or not (framed or empty):
         return False
     return response.version == aiohttp.HttpVersion11 or "keep-alive" in options
 
@@ -217,7 +245,7 @@ def _describe(error: BaseException) -> str:
         case socket.gaierror():
             return "host not found"
         case TimeoutError():
-            return "timed out"
+            return TIMED_OUT
         case OSError(errno=int(number)) if number in errno.errorcode:
             return os.strerror(number).lower()
         case aiohttp.ClientPayloadError():

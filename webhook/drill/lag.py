@@ -1,25 +1,22 @@
-"""How long new connections went on to a pod after its deletion, and the delay that covers it."""
+"""How long new connections went on to a pod after its deletion, from each node."""
 
-import math
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from webhook.drill.causes import Failure
-from webhook.drill.observation import Observation, PodLife
+from webhook.drill.causes import Failure, FailureCause
+from webhook.drill.observation import Observation
 
 # The lag is only known to the spacing of a pod's connections, which the margin must cover.
-WIDEST_SPACING = 1.0
-_MARGIN_SECONDS, _MARGIN_FACTOR = 3, 1.5
+WIDEST_SPACING = 3.0
 
 
 class Lag(NamedTuple):
     seconds: float
     at_least: bool = False  # a failure may have been meant for a pod that was deleted earlier
 
-    @property
-    def suggested_delay(self) -> int:
-        return math.ceil(max(self.seconds + _MARGIN_SECONDS, self.seconds * _MARGIN_FACTOR))
+
+Lags = dict[str | None, Lag]  # by node, for those that showed one
 
 
 class NoLag(Enum):
@@ -27,6 +24,7 @@ class NoLag(Enum):
 
     NO_DELETION = auto()
     NO_OTHER_POD = auto()
+    NEVER_LET_GO = auto()
     ANONYMOUS = auto()
     TOO_QUIET = auto()
     TOO_SHORT = auto()
@@ -34,42 +32,40 @@ class NoLag(Enum):
 
 class _Sighting(NamedTuple):
     time: float  # of a new connection
+    node: str | None
     lag: Lag
 
 
-def measure_lag(seen: Observation, failures: list[Failure]) -> Lag | NoLag:
-    deleted = [pod for pod in seen.pods if pod.deleted is not None]
-    if not deleted:
+def measure_lags(seen: Observation, failures: list[Failure], lets_go: bool) -> Lags | NoLag:
+    """`lets_go` is whether the Service drops a deleted pod at all."""
+    if all(pod.deleted is None for pod in seen.pods):
         return NoLag.NO_DELETION
-    # With no other pod to take them, kube-proxy sends connections to a deleted one on purpose.
-    replaced = [pod for pod in deleted if _replaced(pod, seen)]
-    if not replaced:
+    if not seen.relieved:
         return NoLag.NO_OTHER_POD
-    sightings = [*_answered(seen, replaced), *_failed(failures, replaced)]
+    if not lets_go or any(failure.cause is FailureCause.STILL_ROUTED for failure in failures):
+        return NoLag.NEVER_LET_GO
+    sightings = [*_answered(seen), *_failed(seen, failures)]
     if not sightings:
         return NoLag.ANONYMOUS
     if max(sighting.time for sighting in sightings) + seen.quiet > seen.ended:
         return NoLag.TOO_SHORT
     if seen.spacing > WIDEST_SPACING:
         return NoLag.TOO_QUIET
-    longest = max(sighting.lag for sighting in sightings)
-    return longest._replace(seconds=round(longest.seconds, 1))
+    longest_last = sorted(sightings, key=lambda sighting: sighting.lag)
+    return {node: lag._replace(seconds=round(lag.seconds, 1)) for _, node, lag in longest_last}
 
 
-def _replaced(pod: PodLife, seen: Observation) -> bool:
-    time = pod.deleted or 0
-    return any(other.ready_at(time) and not other.deleted_by(time) for other in seen.pods)
+def _answered(seen: Observation) -> Iterator[_Sighting]:
+    for sender in seen.senders:
+        for pod in seen.relieved:
+            if pod.deleted is not None and (reach := sender.reached.get(pod.uid)):
+                last = max(reach.last, pod.deleted)
+                yield _Sighting(last, sender.node, Lag(last - pod.deleted))
 
 
-def _answered(seen: Observation, pods: list[PodLife]) -> Iterator[_Sighting]:
-    for pod in pods:
-        if pod.deleted is not None and (lag := seen.lag_of(pod)) is not None:
-            yield _Sighting(pod.deleted + lag, Lag(lag))
-
-
-def _failed(failures: list[Failure], pods: list[PodLife]) -> Iterator[_Sighting]:
-    for sample, _, gone in failures:
-        deletions = [pod.deleted for pod in gone if pod.deleted is not None and pod in pods]
-        if deletions:
+def _failed(seen: Observation, failures: list[Failure]) -> Iterator[_Sighting]:
+    for sample, _, node, cause, gone in failures:
+        deletions = [pod.deleted for pod in gone if pod.deleted and pod in seen.relieved]
+        if deletions and cause is FailureCause.STOPPED_TOO_SOON:
             lag = Lag(max(0, sample.sent - max(deletions)), at_least=len(deletions) > 1)
-            yield _Sighting(sample.sent, lag)
+            yield _Sighting(sample.sent, node, lag)

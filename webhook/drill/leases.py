@@ -51,7 +51,10 @@ class Leases:
         self._held: dict[Leased, float] = {}  # each with the time of its creation
         self._closed = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
-        self.unremoved: list[str] = []
+
+    @property
+    def unremoved(self) -> list[str]:
+        return [str(leased) for leased in self._held]
 
     def __enter__(self) -> Self:
         self._renewer.start()
@@ -64,14 +67,13 @@ class Leases:
     def create(self, resource: kinds.Kind[Any], manifest: Json) -> Json:
         leased = Leased(resource, manifest["metadata"]["name"])
         manifest["metadata"]["labels"] |= _expiry()
+        self._held[leased] = time.monotonic()  # It may come to exist although no answer does.
         try:
             created: Json = self._cluster.create(resource.path(self._namespace), manifest)
         except ClusterError as error:
-            # Unless it was refused, it may exist although no answer came.
-            if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-                self._held[leased] = time.monotonic()
+            if error.status and error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
+                del self._held[leased]
             raise
-        self._held[leased] = time.monotonic()
         return created
 
     def keep(self, kept: list[Leased]) -> None:
@@ -87,6 +89,7 @@ class Leases:
         self._held = dict.fromkeys(objects, time.monotonic()) | self._held
 
     def remove(self, objects: list[Leased]) -> None:
+        """Each stays held until it is known to be gone, whatever cuts this short."""
         going = []
         for leased in objects:
             try:
@@ -94,12 +97,14 @@ class Leases:
                 self._cluster.delete(self._path(leased), {"propagationPolicy": "Foreground"})
                 going.append(leased)
             except ClusterError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
-                    self.unremoved.append(str(leased))
+                if error.status == HTTPStatus.NOT_FOUND:
+                    self._held.pop(leased, None)
         deadline = time.monotonic() + _REMOVAL
-        while (going := list(filter(self._exists, going))) and time.monotonic() < deadline:
-            time.sleep(0.25)
-        self.unremoved += map(str, going)
+        while going and time.monotonic() < deadline:
+            if self._exists(going[-1]):
+                time.sleep(0.25)
+            else:
+                self._held.pop(going.pop(), None)
 
     def _renew(self) -> None:
         while not self._closed.wait(_RENEWAL):

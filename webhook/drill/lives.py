@@ -14,6 +14,10 @@ from webhook.planner import Config, Namespace, Pod, inspect
 from webhook.termination import status
 
 
+def is_ready(pod: LivePod) -> bool:
+    return any(c.type == "Ready" and c.status == "True" for c in pod.status.conditions)
+
+
 class Lives:
     """Takes the updates of a watch. A pod that was deleted before the first list has no life."""
 
@@ -60,11 +64,11 @@ class Lives:
                 return
             self._begin(live, reading.decode(raw, Pod), now)
         life = self._lives[uid]
-        ready = any(c.type == "Ready" and c.status == "True" for c in live.status.conditions)
+        ready = is_ready(live)
         if ready != life.ready_at(now):
             life.readiness.append((now if self.synced else -math.inf, ready))
         if deleted and life.deleted is None:
-            life.deleted = now
+            life.deleted, life.evicted = now, status.disruption(live) is not None
         runs = any(c.state.running is not None for c in live.status.container_statuses)
         if (deleted or status.finished(live)) and life.ended is None and not runs:
             life.ended = now
@@ -78,6 +82,7 @@ class Lives:
             live.metadata.uid,
             created=now if self.synced else None,
             delay=shutdown.delay,
+            max_delay=shutdown.max_delay,
             probed=any(c.readiness_probe or c.startup_probe for c in containers),
         )
 

@@ -1,4 +1,4 @@
-"""The load's Job, and the canary's Deployment and Service."""
+"""The senders' Job, and the canary's Deployment and Service."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ Json = dict[str, Any]
 
 DRILL_LABEL = f"{PREFIX}drill"  # on all of them, and their pods
 CONTAINER = "drill"
+LINUX = {"kubernetes.io/os": "linux"}
 _SECRET_FOLDER, _SECRET_KEY = "/etc/lameduck", "load.json"
 # The canary stops once its traffic has ended. This only bounds a lag that never does.
 _CANARY_GRACE = 600
@@ -29,13 +30,14 @@ _NO_MESH_ANNOTATIONS = {
 
 
 def needs_secret(load: Load) -> bool:
-    """Headers must not stand in a pod's spec, and a bundle of authorities may not fit there."""
-    return bool(load.headers or load.authorities)
+    """Headers and data must not stand in a pod's spec, and authorities may not fit there."""
+    return bool(load.headers or load.body or load.authorities)
 
 
 def load_job(plan: DrillPlan, name: str, load: Load, seconds: int, lease: int) -> Json:
-    container: Json = {"args": ["drill-load", f"--for={seconds}"]}
+    container: Json = {"args": ["drill-load", f"--seconds={seconds}"]}
     spec: Json = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1}
+    spec |= _placement(plan, name)
     if needs_secret(load):
         container["args"].append(f"@{_SECRET_FOLDER}/{_SECRET_KEY}")
         container["volumeMounts"] = [{"name": "load", "mountPath": _SECRET_FOLDER}]
@@ -48,6 +50,7 @@ def load_job(plan: DrillPlan, name: str, load: Load, seconds: int, lease: int) -
         "kind": "Job",
         "metadata": _metadata(name),
         "spec": {
+            "parallelism": plan.senders,
             "backoffLimit": 0,
             "activeDeadlineSeconds": lease,
             "ttlSecondsAfterFinished": 10,  # time to read why it failed
@@ -71,7 +74,8 @@ def load_secret(job: Json, load: Load) -> Json:
 def canary_deployment(plan: DrillPlan) -> Json:
     name = plan.workload.name
     container = {
-        "args": ["drill-canary"],
+        # A pod must not take a chance pause in one sender's connections for their end.
+        "args": ["drill-canary", f"--silence={max(4, 10 * plan.spacing):.0f}"],
         "env": [
             {"name": variable, "valueFrom": {"fieldRef": {"fieldPath": path}}}
             for variable, path in (("POD_NAME", "metadata.name"), ("POD_IP", "status.podIP"))
@@ -101,6 +105,31 @@ def canary_service(plan: DrillPlan) -> Json:
         "kind": "Service",
         "metadata": _metadata(name),
         "spec": {"selector": {DRILL_LABEL: name}, "ports": [port]},
+    }
+
+
+def _placement(plan: DrillPlan, name: str) -> Json:
+    """One sender to a node. For a number of them, the scheduler finds nodes that have room."""
+    apart = {
+        "labelSelector": {"matchLabels": {DRILL_LABEL: name}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    if plan.request.senders is not None:
+        # Only preferred: a full node must not fail the drill, or make an autoscaler add one.
+        preferred = [{"weight": 100, "podAffinityTerm": apart}]
+        rule = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
+        return {"affinity": {"podAntiAffinity": rule}}
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    nodes = [
+        {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+        for node in plan.nodes
+    ]
+    return {
+        "tolerations": [{"operator": "Exists"}],
+        "affinity": {
+            "nodeAffinity": {required: {"nodeSelectorTerms": nodes}},
+            "podAntiAffinity": {required: [apart]},
+        },
     }
 
 
@@ -137,7 +166,7 @@ def _template(plan: DrillPlan, name: str, container: Json, spec: Json) -> Json:
             "enableServiceLinks": False,
             # As PID 1, it would ignore a SIGTERM that comes before Python has set a handler.
             "shareProcessNamespace": True,
-            "nodeSelector": {"kubernetes.io/os": "linux"},
+            "nodeSelector": LINUX,
             # No runAsUser: the image names one, and OpenShift allows only its own.
             "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
             "imagePullSecrets": [{"name": secret} for secret in plan.request.pull_secrets],

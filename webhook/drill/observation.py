@@ -1,15 +1,18 @@
 """What a drill saw. Every time is one of this machine's time.monotonic()."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
-from webhook.drill.load import Sample
+from webhook.drill.load import ClientKind, Sample
+from webhook.termination.records import ShutdownRecord
 
 # The kubelet reports a container's end up to this long after it.
 REPORTING_LAG = 2.5
+_TOGETHER = 1.0  # A drain's evictions come within this time.
 
 
 def quiet_time(spacing: float) -> float:
@@ -27,6 +30,8 @@ class PodLife:
     readiness: list[tuple[float, bool]] = field(default_factory=list)  # each change
     deleted: float | None = None
     ended: float | None = None  # its last regular container
+    max_delay: int = 0
+    evicted: bool = False
 
     @property
     def first_ready(self) -> float | None:
@@ -40,11 +45,44 @@ class PodLife:
             return deleted + self.delay
         return min(deleted + self.delay, max(self.ended - REPORTING_LAG, min(deleted, self.ended)))
 
+    @property
+    def ended_early(self) -> bool:
+        """Before its delay was over."""
+        if self.deleted is None or self.ended is None:
+            return False
+        return bool(self.delay) and self.ended < self.deleted + self.delay
+
     def ready_at(self, time: float) -> bool:
         return next((ready for since, ready in reversed(self.readiness) if since <= time), False)
 
     def deleted_by(self, time: float) -> bool:
         return self.deleted is not None and self.deleted <= time
+
+
+class Reach(NamedTuple):
+    """The first and the last new connection that a pod answered by name."""
+
+    first: float
+    last: float
+
+
+class Kept(NamedTuple):
+    sample: Sample
+    weight: int  # how many like it it stands for, where they were too many to keep
+
+
+@dataclass
+class Traffic:
+    """What became of one sender's requests."""
+
+    node: str | None  # None for this machine
+    sent: Counter[ClientKind] = field(default_factory=Counter)
+    failed: Counter[ClientKind] = field(default_factory=Counter)
+    # In the order of sending: the failures, and after each run of them the first success.
+    kept: list[Kept] = field(default_factory=list)
+    reached: dict[str, Reach] = field(default_factory=dict)  # by the pod's uid
+    stall: float = 0  # the longest that a new connection was overdue
+    lost: int = 0  # samples that never came
 
 
 class Ending(StrEnum):
@@ -58,43 +96,42 @@ class Ending(StrEnum):
 class Observation:
     began: float
     ended: float
-    samples: list[Sample]  # in the order of sending
+    senders: list[Traffic]
     pods: list[PodLife]  # in the order of creation
-    connection_rate: float
+    spacing: float  # the mean time between two of one sender's new connections to one pod
     ending: Ending = Ending.COMPLETE
-    error: str | None = None  # if it is BROKEN
-
-    @property
-    def replicas(self) -> int:
-        return max(1, sum(pod.created is None for pod in self.pods))
-
-    @property
-    def spacing(self) -> float:
-        """The mean time between two new connections to one pod."""
-        return self.replicas / self.connection_rate
+    error: str | None = None  # what broke, or a budget's refusal that outlasted the timeout
+    records: list[ShutdownRecord] = field(default_factory=list)
+    suspension: float = 0  # the longest that the drill itself did not run
+    notes: list[str] = field(default_factory=list)
 
     @property
     def quiet(self) -> float:
         return quiet_time(self.spacing)
 
     @cached_property
-    def reached(self) -> dict[PodLife, list[float]]:
-        """When each pod answered a new connection, as far as the responses say who served them."""
-        times: dict[PodLife, list[float]] = {pod: [] for pod in self.pods}
-        by_name: dict[str, list[PodLife]] = defaultdict(list)
-        for pod in self.pods:
-            by_name[pod.name].append(pod)
-        for sample in self.samples:
-            # A response that names several pods, such as a list of peers, shows nothing.
-            named = [name for name in sample.names if name in by_name]
-            if len(named) == 1 and not sample.reused and not sample.fault:
-                first, *later = by_name[named[0]]
-                born = [pod for pod in later if (pod.created or 0) <= sample.sent]
-                times[born[-1] if born else first].append(sample.sent)
-        return times
+    def nodes(self) -> list[str | None]:
+        """Those that sent. Two senders share one if the scheduler found no other."""
+        return sorted({sender.node for sender in self.senders}, key=str)
 
-    def lag_of(self, pod: PodLife) -> float | None:
-        """From its deletion to the last new connection that it answered by name."""
-        if pod.deleted is None or not self.reached[pod]:
-            return None
-        return max(0, self.reached[pod][-1] - pod.deleted)
+    @cached_property
+    def reached(self) -> dict[PodLife, Reach]:
+        """By any sender, as far as the responses say who served them."""
+        found = {}
+        for pod in self.pods:
+            if some := [s.reached[pod.uid] for s in self.senders if pod.uid in s.reached]:
+                found[pod] = Reach(min(r.first for r in some), max(r.last for r in some))
+        return found
+
+    @cached_property
+    def relieved(self) -> set[PodLife]:
+        """The deleted pods whose traffic another pod was ready to take.
+
+        To any other, kube-proxy goes on sending on purpose.
+        """
+        return {
+            pod
+            for pod in self.pods
+            if (time := pod.deleted) is not None
+            and any(p.ready_at(time) and not p.deleted_by(time + _TOGETHER) for p in self.pods)
+        }

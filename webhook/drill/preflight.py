@@ -13,14 +13,19 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.installation import find_installation
 from webhook.cluster.restarting import RESTARTABLE, RollingWorkload, read_workload, restart
 from webhook.cluster.rights import Right, may
+from webhook.drill.eviction import on_the_fullest_node
 from webhook.drill.leases import find_leftovers
+from webhook.drill.lives import is_ready
 from webhook.drill.manifests import DRILL_LABEL, needs_secret
+from webhook.drill.nodes import with_senders
 from webhook.drill.plan import CANARY_REPLICAS, DrillError, DrillPlan, DrillRequest
 from webhook.drill.service import destination, service_url
 from webhook.kube import kinds
 from webhook.kube.objects import LivePod
 from webhook.kube.owners import WorkloadRef
 from webhook.kube.rollouts import leaves_none_ready, operator_of
+from webhook.termination import status
+from webhook.wording import some
 
 KEPT_CANARY = "lameduck-canary"
 INSTEAD = "`--no-restart --for DURATION` measures a rollout that you start"
@@ -38,6 +43,8 @@ def prepare(cluster: Cluster, request: DrillRequest) -> DrillPlan:
         raise DrillError(f"in {plan.namespace}, you lack the right to {', '.join(missing)}")
     if plan.restarts and not plan.creates_canary:
         restart(cluster, plan.namespace, plan.workload, dry_run=True)  # A policy may refuse it.
+    if plan.from_pod:
+        plan = with_senders(cluster, plan)
     if plan.from_pod or plan.creates_canary:
         plan = replace(plan, image=request.image or _installed_image(cluster))
     if plan.changes_cluster:
@@ -46,28 +53,44 @@ def prepare(cluster: Cluster, request: DrillRequest) -> DrillPlan:
 
 
 def _for_workload(cluster: Cluster, request: DrillRequest, reference: WorkloadRef) -> DrillPlan:
-    restarts, labels, outage = request.duration is None, None, None
+    labels = outage = None
     if reference.kind in RESTARTABLE:
         workload = read_workload(cluster, request.namespace, reference)
         labels = ",".join(f"{k}={v}" for k, v in workload.spec.selector.match_labels.items())
-        if restarts:
+        if request.restarts:
             check_restartable(reference, workload)
-            outage = outage_warning(workload)
-    elif restarts:
+        if not request.evict and leaves_none_ready(workload.kind, workload.spec, workload.replicas):
+            outage = (
+                "Its rollout stops every pod at once, so it will be down until a new one is ready."
+            )
+    elif request.restarts:
         raise DrillError(f"a drill restarts only a Deployment, StatefulSet or DaemonSet. {INSTEAD}")
 
     listed = reading.each(cluster, kinds.POD, LivePod, request.namespace, labels=labels)
-    pods = [pod for pod in listed if reference.owns(pod) and not pod.metadata.deletion_timestamp]
+    pods = [pod for pod in listed if reference.owns(pod) and _stays(pod)]
     if not pods:
         raise DrillError(f"{reference} has no pod in {request.namespace}")
-    plan = DrillPlan(
-        request, cluster.server, reference, len(pods), labels, request.load, outage=outage
-    )
-    if not request.service:
-        return plan
-    url, address, warnings = destination(cluster, request, request.service, pods)
+    victims = _victims(reference, pods) if request.evict else ()
+    if len(victims) == len(pods):
+        outage = "It has no pod on another node, so it may be down until a new one is ready."
+    url, address, route, warnings = destination(cluster, request, pods)
     load = structs.replace(request.load, url=url, address=address)
-    return replace(plan, load=load, warnings=warnings)
+    plan = DrillPlan(request, cluster.server, reference, len(pods), labels, load, route)
+    return replace(plan, victims=victims, outage=outage, warnings=warnings)
+
+
+def _stays(pod: LivePod) -> bool:
+    return not pod.metadata.deletion_timestamp and not status.finished(pod)
+
+
+def _victims(reference: WorkloadRef, pods: list[LivePod]) -> tuple[LivePod, ...]:
+    if reference.kind == "DaemonSet":
+        raise DrillError("a node's drain leaves a DaemonSet's pods alone, and so does --evict")
+    if reference.kind in ("Pod", "Job", "CronJob"):
+        raise DrillError("--evict takes a workload that replaces its pods, such as deployment/web")
+    if unready := [pod.metadata.name for pod in pods if not is_ready(pod)]:
+        raise DrillError(f"nothing was evicted, as these pods are not ready: {some(unready)}")
+    return on_the_fullest_node(pods)
 
 
 def _for_canary(cluster: Cluster, request: DrillRequest) -> DrillPlan:
@@ -75,12 +98,18 @@ def _for_canary(cluster: Cluster, request: DrillRequest) -> DrillPlan:
     kept = request.keep or bool(request.load.url)
     name = KEPT_CANARY if kept else f"{KEPT_CANARY}-{secrets.token_hex(2)}"
     reference = WorkloadRef("Deployment", name)
-    load = request.load
-    if not load.url:
-        load = structs.replace(load, url=service_url(request, name, "http", 80))
-    plan = DrillPlan(
-        request, cluster.server, reference, CANARY_REPLICAS, f"{DRILL_LABEL}={name}", load
-    )
+    labels = f"{DRILL_LABEL}={name}"
+    plan = DrillPlan(request, cluster.server, reference, CANARY_REPLICAS, labels, request.load)
+    if plan.from_pod:
+        # Only new connections show a node's lag, so they get the whole rate.
+        url = service_url(request, name, "http", 80)
+        plan = replace(plan, load=structs.replace(plan.load, url=url, keep_alive=False))
+        if any(_may_have(cluster, entrance) for entrance in (kinds.INGRESS, kinds.GATEWAY)):
+            warning = (
+                "The canary measures kube-proxy only, and an Ingress or a Gateway can be slower. "
+                "To measure one, put it in front of a canary that you --keep, and give its --url."
+            )
+            plan = replace(plan, warnings=(warning,))
     try:
         workload = read_workload(cluster, request.namespace, reference)
     except ClusterError as error:
@@ -94,6 +123,13 @@ def _for_canary(cluster: Cluster, request: DrillRequest) -> DrillPlan:
     return replace(plan, replicas=workload.replicas)
 
 
+def _may_have(cluster: Cluster, kind: kinds.Kind[Any]) -> bool:
+    try:
+        return bool(cluster.get(kind.path(), {"limit": 1})["items"])
+    except ClusterError as error:
+        return error.status != HTTPStatus.NOT_FOUND
+
+
 def _rights(plan: DrillPlan) -> Iterator[Right]:
     yield from (Right(verb, kinds.POD) for verb in ("list", "watch"))
     owned: list[kinds.Kind[Any]] = [kinds.JOB] if plan.from_pod else []
@@ -101,6 +137,8 @@ def _rights(plan: DrillPlan) -> Iterator[Right]:
         owned += [kinds.DEPLOYMENT, kinds.SERVICE]
     elif plan.restarts:
         yield Right("patch", RESTARTABLE[plan.workload.kind], plan.workload.name)
+    elif plan.victims:
+        yield Right("create", kinds.POD, subresource="eviction")
     for resource in owned:
         yield from (Right(verb, resource) for verb in ("create", "get", "patch", "delete"))
     if plan.from_pod:
@@ -131,12 +169,6 @@ def check_restartable(reference: WorkloadRef, workload: RollingWorkload) -> None
             f"{reference} was not restarted, because only {workload.available} of its "
             f"{workload.replicas} pods are available"
         )
-
-
-def outage_warning(workload: RollingWorkload) -> str | None:
-    if leaves_none_ready(workload.kind, workload.spec, workload.replicas):
-        return "Its rollout stops every pod at once, so it will be down until a new one is ready."
-    return None
 
 
 def _not_ours_to_restart(workload: RollingWorkload) -> str | None:

@@ -72,7 +72,7 @@ class _Sender:
 
 def _kept_connections(load: Load) -> Iterator[tuple[float, float]]:
     """For each one, the time between its requests and the time before its first."""
-    if load.connects_only:
+    if not load.keeps_connections:
         return
     rate = (load.rate - load.connection_rate) / len(_PAUSES)
     for pause in _PAUSES:

@@ -7,7 +7,7 @@ from webhook.cluster.client import Cluster, ClusterError
 from webhook.drill.manifests import DRILL_LABEL
 from webhook.drill.plan import DrillError
 from webhook.kube import kinds
-from webhook.kube.objects import Condition, Event, Named, Partial
+from webhook.kube.objects import Condition, Event, Named, Partial, Placement
 
 _HOPELESS = {
     "CreateContainerConfigError",
@@ -42,20 +42,21 @@ class _Status(Partial, frozen=True):
 
 
 class _Reporting(Named, frozen=True):
+    spec: Placement = Placement()
     status: _Status = _Status()
 
 
-def running_pods(cluster: Cluster, namespace: str, name: str) -> list[str]:
-    """Those of the drill's Job or Deployment of this name. Raises DrillError if one can't run."""
+def running_pods(cluster: Cluster, namespace: str, name: str, wanted: int) -> dict[str, str]:
+    """Those of the drill's Job or Deployment, each with its node. Raises if one can never run."""
     labels = f"{DRILL_LABEL}={name}"
     pods = list(reading.each(cluster, kinds.POD, _Reporting, namespace, labels=labels))
     pods = [pod for pod in pods if not pod.metadata.deletion_timestamp]
     for pod in pods:
         for container in pod.status.container_statuses:
             _check(pod.metadata.name, container)
-    if not pods and (refusal := _refusal(cluster, namespace, name)):
-        raise DrillError(f"the cluster refused the drill's pod: {refusal}")
-    return [pod.metadata.name for pod in pods if pod.status.phase == "Running"]
+    if len(pods) < wanted and (refusal := _refusal(cluster, namespace, name)):
+        raise DrillError(f"the cluster refused a pod of the drill: {refusal}")
+    return {pod.metadata.name: pod.spec.node_name for pod in pods if pod.status.phase == "Running"}
 
 
 def _check(pod: str, container: _Container) -> None:

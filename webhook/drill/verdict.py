@@ -1,18 +1,31 @@
-"""The failures of a run by cause, each with its cure."""
+"""What a run has shown: its failures by cause, and whether it is fit to pass."""
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.drill.causes import Failure, FailureCause, explain_failures
-from webhook.drill.lag import Lag, NoLag, measure_lag
+from webhook.drill.cures import Advice, advise, cure
+from webhook.drill.lag import Lags, NoLag, measure_lags
 from webhook.drill.load import ClientKind
-from webhook.drill.observation import Observation, PodLife
-from webhook.planner import PREFIX
+from webhook.drill.observation import Ending, Observation, Traffic
+from webhook.drill.plan import DrillPlan
+from webhook.termination.records import ShutdownOutcome, ShutdownRecord
+from webhook.wording import some, span
 
-DELAY_ANNOTATION = f"{PREFIX}delay"
+# A stopped pod's failures often last no longer than this, so a longer gap could hide them all.
+LONGEST_GAP = 2.0
 # What to cure first: a pod that stops too soon also cuts its kept connections.
-_LATER = {FailureCause.KEEP_ALIVE_CUT: 1, FailureCause.UNEXPLAINED: 2}
+_LATER = {FailureCause.KEEP_ALIVE_CUT: 1, FailureCause.RATE_LIMITED: 2, FailureCause.UNEXPLAINED: 3}
+
+
+class Result(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
 
 
 class Tally(NamedTuple):
@@ -24,16 +37,20 @@ class CauseSummary(NamedTuple):
     cause: FailureCause
     failed: int
     faults: dict[str, int]  # the commonest first
+    nodes: list[str]  # whose senders met it, if others did not
     cure: str
 
 
 @dataclass(frozen=True)
 class DrillVerdict:
     clients: dict[ClientKind, Tally]
+    nodes: dict[str | None, Tally]
     causes: list[CauseSummary]
-    lag: Lag | NoLag
-    old_delay: int  # the shortest among the pods that were stopped
-    new_delay: int | None  # and among those that came and stay
+    lags: Lags | NoLag
+    advice: Advice
+    bad_stops: list[ShutdownRecord]
+    doubts: list[str]  # why the run does not stand for a rollout
+    arrived: bool  # something shows that the requests reached the workload
 
     @property
     def sent(self) -> int:
@@ -44,73 +61,85 @@ class DrillVerdict:
         return sum(tally.failed for tally in self.clients.values())
 
     @property
-    def suggested_delay(self) -> int | None:
-        return self.lag.suggested_delay if isinstance(self.lag, Lag) else None
+    def result(self) -> Result:
+        if self.failed or self.bad_stops:
+            return Result.FAILED
+        return Result.INCONCLUSIVE if self.doubts else Result.PASSED
 
 
-def judge(seen: Observation) -> DrillVerdict:
-    failures = explain_failures(seen)
-    sent = Counter(sample.client for sample in seen.samples)
-    failed = Counter(failure.sample.client for failure in failures)
-    stopped = [pod for pod in seen.pods if pod.deleted is not None]
-    staying = [pod for pod in seen.pods if pod.created is not None and pod.deleted is None]
-    verdict = DrillVerdict(
-        clients={kind: Tally(sent[kind], failed[kind]) for kind in ClientKind},
-        causes=[],
-        lag=measure_lag(seen, failures),
-        old_delay=min((pod.delay for pod in stopped), default=0),
-        new_delay=min((pod.delay for pod in staying), default=None),
+def judge(plan: DrillPlan, seen: Observation) -> DrillVerdict:
+    failures = explain_failures(seen, plan.route.direct)
+    lags = measure_lags(seen, failures, plan.route.lets_go)
+    advice = advise(plan, seen, failures, lags)
+    causes = [
+        _summary(found, seen, cure(cause, plan, seen, advice))
+        for cause in FailureCause
+        if (found := [failure for failure in failures if failure.cause is cause])
+    ]
+    return DrillVerdict(
+        clients={kind: _tally(seen.senders, kind) for kind in ClientKind},
+        nodes={
+            node: _tally([sender for sender in seen.senders if sender.node == node], *ClientKind)
+            for node in seen.nodes
+        },
+        causes=sorted(causes, key=lambda each: (_LATER.get(each.cause, 0), -each.failed)),
+        lags=lags,
+        advice=advice,
+        bad_stops=[record for record in seen.records if record.outcome.fails],
+        doubts=[*_unfinished(plan, seen), *_gaps(seen)],
+        arrived=plan.from_pod or plan.route.direct or bool(seen.reached),
     )
-    by_cause: dict[FailureCause, list[Failure]] = defaultdict(list)
+
+
+def _tally(senders: list[Traffic], *kinds: ClientKind) -> Tally:
+    sent = sum(sender.sent[kind] for sender in senders for kind in kinds)
+    return Tally(sent, sum(sender.failed[kind] for sender in senders for kind in kinds))
+
+
+def _summary(failures: list[Failure], seen: Observation, cure: str) -> CauseSummary:
+    faults: Counter[str] = Counter()
     for failure in failures:
-        by_cause[failure.cause].append(failure)
-    for cause, some in by_cause.items():
-        faults = Counter(str(failure.sample.fault) for failure in some)
-        cure = _cure(cause, verdict, seen.pods)
-        verdict.causes.append(CauseSummary(cause, len(some), dict(faults.most_common()), cure))
-    verdict.causes.sort(key=lambda summary: (_LATER.get(summary.cause, 0), -summary.failed))
-    return verdict
+        faults[str(failure.sample.fault)] += failure.weight
+    nodes = sorted({str(failure.node) for failure in failures})
+    only = nodes if len(nodes) < len(seen.nodes) else []
+    return CauseSummary(failures[0].cause, faults.total(), dict(faults.most_common()), only, cure)
 
 
-def _cure(cause: FailureCause, verdict: DrillVerdict, pods: list[PodLife]) -> str:
-    match cause:
-        case FailureCause.STOPPED_TOO_SOON:
-            return _more_delay(verdict, pods)
-        case FailureCause.KEEP_ALIVE_CUT:
-            return (
-                "Have the server announce its stop with `Connection: close` during a delay. "
-                "docs/servers.md has the recipe for each server."
-            )
-        case FailureCause.STARTED_TOO_SOON if all(pod.probed for pod in pods):
-            return "Make the readiness probe pass only once the app can serve this request."
-        case FailureCause.STARTED_TOO_SOON:
-            return "Add a readiness probe that passes only once the app can serve."
-        case FailureCause.NO_ENDPOINTS:
-            return "Run more replicas, or a RollingUpdate strategy with maxUnavailable: 0."
-        case FailureCause.UNEXPLAINED:
-            return "Read the logs of the app, and of any proxy on the way, for those moments."
+def _unfinished(plan: DrillPlan, seen: Observation) -> Iterator[str]:
+    if seen.ending is Ending.INTERRUPTED:
+        yield "The drill was interrupted. A rollout that has begun goes on by itself."
+    elif seen.ending is Ending.BROKEN:
+        yield f"The drill broke off: {seen.error}."
+    elif seen.ending is Ending.TIMED_OUT:
+        yield _timed_out(plan, seen)
+    elif not any(pod.deleted and pod.ended and pod.first_ready for pod in seen.pods):
+        yield "No pod was stopped, so this says nothing about a rollout."
+    if unknown := [each.pod for each in seen.records if each.outcome is ShutdownOutcome.UNKNOWN]:
+        yield f"How these pods stopped was not seen: {some(unknown)}."
 
 
-def _more_delay(verdict: DrillVerdict, pods: list[PodLife]) -> str:
-    early = (
-        pod
-        for pod in pods
-        if pod.deleted is not None and pod.ended is not None and pod.ended < pod.deleted + pod.delay
-    )
-    if pod := next(early, None):
-        return (
-            f"{pod.name} ended before its delay of {pod.delay}s was over. Its hook could not "
-            "start, its app crashed, or its delete granted less: `lameduck audit` checks the hook."
-        )
-    wanted = verdict.suggested_delay
-    if (verdict.new_delay or 0) >= (wanted or verdict.old_delay + 1):
-        return (
-            f"Run the drill again: the new pods have a delay of {verdict.new_delay}s, "
-            "which the old ones lacked."
-        )
-    if wanted is None:
-        some = "a longer delay" if verdict.old_delay else "a delay"
-        return f"Give the pods {some}. `lameduck drill --canary` measures how long it must be."
-    if verdict.old_delay:
-        return f"Raise the pods' delay from {verdict.old_delay}s to {wanted}s."
-    return f"Give the pods a delay of {wanted}s."
+def _timed_out(plan: DrillPlan, seen: Observation) -> str:
+    limit = f"--timeout {span(plan.request.timeout)}"
+    living = [pod for pod in seen.pods if pod.ended is None]
+    if seen.error:
+        return f"An eviction was still refused at {limit}. {seen.error}."
+    if unready := [pod.name for pod in living if not pod.deleted and not pod.ready_at(math.inf)]:
+        reason = f"Not ready: {some(unready)}."
+    elif stopping := [pod.name for pod in living if pod.deleted]:
+        reason = f"Still stopping: {some(stopping)}."
+    elif plan.restarts and (waiting := [pod.name for pod in living if pod.created is None]):
+        reason = f"Not yet replaced: {some(waiting)}."
+    else:
+        return f"The drill ended at {limit}, before it had seen the traffic settle."
+    return f"The rollout was not over at {limit}, and goes on without the drill. {reason}"
+
+
+def _gaps(seen: Observation) -> Iterator[str]:
+    if seen.suspension > LONGEST_GAP:
+        yield f"The drill itself was suspended for {seen.suspension:.0f}s, and saw nothing then."
+    for sender in seen.senders:
+        who = f"The sender on {sender.node}" if sender.node else "This machine"
+        if sender.lost:
+            yield f"{who} lost the results of {sender.lost:,} requests, which may have failed."
+        elif sender.stall > LONGEST_GAP:
+            yield f"{who} sent nothing for {sender.stall:.0f}s, when requests may have failed."

@@ -3,27 +3,26 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from enum import Enum, auto
 from threading import Event
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from webhook.drill.journal import Journal
-from webhook.drill.lives import Lives
-from webhook.drill.plan import DrillError, DrillInterruptedError, DrillPlan
+from webhook.background import in_background
+from webhook.drill.plan import DrillError, DrillInterruptedError, DrillRequest
 
 STARTUP = 180  # for an image to be pulled, or a node to be added
 _TICK = 0.25
-_LOAD_SILENCE = 30
 
 
 class DrillStage(Enum):
+    BUDGET = auto()
     READING = auto()
     EARLIER_PODS = auto()  # of a rollout that has just ended, are still stopping
     CANARY = auto()
-    LOAD_POD = auto()
+    SENDERS = auto()
     BASELINE = auto()
     ROLLOUT = auto()
+    EVICTION = auto()
     SCALING = auto()  # the canary up and down
     USERS_ROLLOUT = auto()
     AFTERMATH = auto()
@@ -40,20 +39,12 @@ class DrillProgress(NamedTuple):
 
 class Waiter:
     def __init__(
-        self,
-        plan: DrillPlan,
-        journal: Journal,
-        lives: Lives,
-        stop: Event,
-        show: Callable[[DrillProgress], None],
+        self, request: DrillRequest, stop: Event, show: Callable[[DrillStage, float], None]
     ) -> None:
-        self._plan, self._journal, self._lives = plan, journal, lives
-        self._stop, self._show = stop, show
+        self._request, self._stop, self._show = request, stop, show
         self._stage_began = time.monotonic()
         self.stage = DrillStage.READING
-        self.tasks: list[Future[None]] = []  # of other threads
-        self.checks: list[Callable[[], None]] = []
-        self.uncounted = 0  # failures before the first success
+        self.checks: list[Callable[[], None]] = []  # Each raises what went wrong in another thread.
 
     def until(
         self,
@@ -63,38 +54,58 @@ class Waiter:
         tick: float = _TICK,
     ) -> bool:
         """Whether `done` came true before the deadline."""
-        while not self._stop.is_set():
+        while True:
+            self.go_on()
             if done():
                 return True
             self.report(stage)
-            self._check_tasks()
+            for check in self.checks:
+                check()
             if time.monotonic() >= deadline:
                 return False
             time.sleep(tick)
-        raise DrillInterruptedError
+
+    def go_on(self) -> None:
+        """Call it last before anything is stopped, so that a Ctrl-C until then stops nothing."""
+        if self._stop.is_set():
+            raise DrillInterruptedError
 
     def for_own_pods(self, stage: DrillStage, started: Callable[[], bool]) -> None:
-        seconds = min(STARTUP, self._plan.request.timeout)
+        seconds = min(STARTUP, max(60, self._request.timeout))
         if not self.until(stage, started, time.monotonic() + seconds):
+            events = self._request.kubectl("get events")
             raise DrillError(
-                f"the drill's own pods did not start in {seconds}s. "
-                f"`kubectl get events -n {self._plan.namespace}` may say why"
+                f"the drill's own pods did not start in {seconds}s. {events} may say why"
             )
 
     def report(self, stage: DrillStage) -> None:
         now = time.monotonic()
         if stage is not self.stage:
             self.stage, self._stage_began = stage, now
-        sent, failed = len(self._journal) - self.uncounted, self._journal.failed - self.uncounted
-        stopped = sum(pod.ended is not None for pod in self._lives.pods())
-        self._show(DrillProgress(stage, now - self._stage_began, sent, failed, stopped))
+        self._show(stage, now - self._stage_began)
 
-    def _check_tasks(self) -> None:
-        for check in self.checks:
-            check()
-        for task in self.tasks:
-            if task.done():
-                task.result()
-        silence = time.monotonic() - self._journal.last_heard - self._plan.load.max_time
-        if len(self._journal) and silence > _LOAD_SILENCE:
-            raise DrillError(f"no request has been heard of for {_LOAD_SILENCE}s")
+
+class Pulse:
+    """Notices a time in which this process did not run, as after Ctrl-Z or under a closed lid."""
+
+    def __init__(self) -> None:
+        self._closed = Event()
+        # The wall clock, as the monotonic one stands still while a machine sleeps.
+        self._last, self._longest = time.time(), 0.0
+
+    def __enter__(self) -> Self:
+        in_background(self._beat)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+
+    @property
+    def longest_gap(self) -> float:
+        return max(time.time() - self._last, self._longest)
+
+    def _beat(self) -> None:
+        while not self._closed.wait(_TICK):
+            now = time.time()
+            self._longest = max(self._longest, now - self._last)
+            self._last = now

@@ -5,77 +5,134 @@ import math
 from collections.abc import Iterator
 
 from webhook.drill.causes import FailureCause
-from webhook.drill.lag import WIDEST_SPACING, Lag, NoLag
-from webhook.drill.load import MOST_CONNECTIONS
-from webhook.drill.observation import Ending, Observation, PodLife
+from webhook.drill.lag import WIDEST_SPACING, Lags, NoLag
+from webhook.drill.load import MOST_RATE
+from webhook.drill.observation import Observation, PodLife
 from webhook.drill.plan import DrillPlan
-from webhook.drill.run import DrillResult
-from webhook.drill.verdict import DELAY_ANNOTATION, CauseSummary, DrillVerdict
+from webhook.drill.verdict import CauseSummary, DrillVerdict, Result
 from webhook.report.drill_picture import Picture
 from webhook.report.terminal import Line, Span, Style, Terminal
-from webhook.report.watch import record_json
-from webhook.termination.records import ShutdownOutcome
+from webhook.report.watch import outcome_style, record_json, record_lines
+from webhook.termination.records import ShutdownOutcome, ShutdownRecord
 from webhook.wording import count, some, span
 
 _SEEN = {
     FailureCause.STOPPED_TOO_SOON: "New connections failed just after an old pod stopped",
+    FailureCause.STILL_ROUTED: "Something still sent to a pod after the Service had let go of it",
     FailureCause.KEEP_ALIVE_CUT: "Kept connections were closed under their clients",
     FailureCause.STARTED_TOO_SOON: "Requests failed as a new pod became an endpoint",
-    FailureCause.NO_ENDPOINTS: "No pod was ready",
-    FailureCause.UNEXPLAINED: "Requests failed while no pod was starting or stopping",
+    FailureCause.NO_ENDPOINTS: "No other pod was ready to take the requests over",
+    FailureCause.RATE_LIMITED: "A rate limiter refused requests",
+    FailureCause.UNEXPLAINED: "No pod's start or stop accounts for these",
 }
-_CANARY = "`lameduck drill --canary` measures it"
+_MOST_STOPS = 3  # that are told in full
+
+
+def drill_json(plan: DrillPlan, seen: Observation, verdict: DrillVerdict) -> str:
+    lags = {} if isinstance(verdict.lags, NoLag) else verdict.lags
+    notes = [*verdict.doubts, *_notes(plan, seen), *_lag_sentences(plan, seen, verdict.lags)]
+    if not verdict.arrived and not verdict.failed:
+        notes.insert(0, f"Nothing shows that the requests reached {plan.workload}.")
+    report = {
+        "namespace": plan.namespace,
+        "workload": {"kind": plan.workload.kind, "name": plan.workload.name},
+        "result": verdict.result,
+        "ending": seen.ending,
+        "seconds": round(seen.ended - seen.began, 1),
+        "clients": {kind: tally._asdict() for kind, tally in verdict.clients.items()},
+        "senders": [
+            {"node": node, **tally._asdict(), "lag": lags[node].seconds if node in lags else None}
+            for node, tally in verdict.nodes.items()
+        ],
+        "failures": [
+            {"cause": each.cause, "count": each.failed, "cure": each.cure, "errors": each.faults}
+            for each in verdict.causes
+        ],
+        "pods": [record_json(record) for record in seen.records],
+        "lag": max((lag.seconds for lag in lags.values()), default=None),
+        "suggestedDelay": verdict.advice.delay,
+        "suggestedMaxDelay": verdict.advice.max_delay,
+        "notes": notes,
+    }
+    return json.dumps(report, indent=2)
 
 
 def drill_lines(
-    terminal: Terminal, plan: DrillPlan, result: DrillResult, verdict: DrillVerdict
+    terminal: Terminal, plan: DrillPlan, seen: Observation, verdict: DrillVerdict
 ) -> Iterator[Line]:
-    seen = result.observation
     stopped = count(sum(pod.ended is not None for pod in seen.pods), "pod")
     summary = f"in {plan.namespace}: {stopped} stopped in {span(round(seen.ended - seen.began))}"
     yield from terminal.wrap([Span(str(plan.workload), Style.BOLD), Span(summary)])
     yield []
-    outcomes = {record.uid: record.outcome for record in result.records}
+    records = {record.uid: record for record in seen.records}
     captions = {
-        pod: _lag(pod, seen) if plan.canary else _outcome(pod, outcomes.get(pod.uid))
+        pod: _lag(pod, seen) if plan.canary else _outcome(pod, records.get(pod.uid))
         for pod in seen.pods
     }
     yield from Picture(terminal, seen, verdict, captions).lines()
     yield []
-    unfinished = ending_sentence(plan, seen)
-    for note in filter(None, [unfinished, *result.notes]):
-        yield from terminal.wrap([Span(note, Style.YELLOW)])
-        yield []
-    yield from terminal.wrap([_headline(terminal, verdict, whole=not unfinished)], hang=2)
+    yield from terminal.wrap([_headline(terminal, plan, verdict)], hang=2)
+    for doubt in verdict.doubts:
+        yield from terminal.wrap([Span(doubt, Style.YELLOW)], indent=2)
+    for note in _notes(plan, seen):
+        yield from terminal.wrap([Span(note)], indent=2)
     for cause in verdict.causes:
         yield []
         yield from _cause(terminal, cause)
-    if verdict.lag is not NoLag.NO_DELETION:
+    if verdict.bad_stops:
+        yield []
+        for record in verdict.bad_stops[:_MOST_STOPS]:
+            yield from record_lines(terminal, record)
+    if verdict.lags is not NoLag.NO_DELETION:
         yield []
         yield from _advice(terminal, plan, seen, verdict)
 
 
-def _outcome(pod: PodLife, outcome: ShutdownOutcome | None) -> Span:
-    if outcome is ShutdownOutcome.DRAINED:
-        return Span(f"drained {span(pod.delay)}", Style.GREEN)
-    if outcome is None:
-        return Span(f"delay {span(pod.delay)}" if pod.delay else "", Style.DIM)
-    return Span(outcome.value, Style.RED if outcome.fails else Style.DIM)
+def _outcome(pod: PodLife, record: ShutdownRecord | None) -> Span:
+    if record is None:
+        delay = f"delay {span(pod.delay)}" if pod.delay else ""
+        return Span(f"max-delay {span(pod.max_delay)}" if pod.max_delay else delay, Style.DIM)
+    if record.outcome is ShutdownOutcome.DRAINED:
+        seconds = (record.seconds or 0) if pod.max_delay else pod.delay
+        return Span(f"drained {span(seconds)}", Style.GREEN)
+    return Span(record.outcome.value, outcome_style(record.outcome))
 
 
 def _lag(pod: PodLife, seen: Observation) -> Span:
-    lag = seen.lag_of(pod)
-    return Span("" if lag is None else f"lag {lag:.1f}s")
+    reach = seen.reached.get(pod)
+    return Span(f"lag {max(0, reach.last - pod.deleted):.1f}s" if reach and pod.deleted else "")
 
 
-def _headline(terminal: Terminal, verdict: DrillVerdict, whole: bool) -> Span:
+def _headline(terminal: Terminal, plan: DrillPlan, verdict: DrillVerdict) -> Span:
+    what = "connections" if plan.load.connects_only else "requests"
+    cross, none = terminal.symbol("✗", "FAILED:"), f"None of {verdict.sent:,} {what} failed"
     if verdict.failed:
-        mark = terminal.symbol("✗", "FAILED:")
-        return Span(f"{mark} {verdict.failed:,} of {verdict.sent:,} requests failed.", Style.RED)
-    if not whole:
-        return Span(f"None of {verdict.sent:,} requests failed so far.", Style.BOLD)
-    mark = terminal.symbol("✓", "PASSED:")
-    return Span(f"{mark} None of {verdict.sent:,} requests failed.", Style.GREEN)
+        return Span(f"{cross} {verdict.failed:,} of {verdict.sent:,} {what} failed.", Style.RED)
+    if verdict.bad_stops:
+        pods = count(len(verdict.bad_stops), "pod")
+        return Span(f"{cross} {pods} stopped badly, though no request failed.", Style.RED)
+    if verdict.result is Result.INCONCLUSIVE:
+        return Span(
+            f"{terminal.symbol('?', 'UNKNOWN:')} {none}, but that proves nothing.", Style.BOLD
+        )
+    if not verdict.arrived:
+        return Span(f"{none}, but nothing shows that they reached {plan.workload}.", Style.YELLOW)
+    return Span(f"{terminal.symbol('✓', 'PASSED:')} {none}.", Style.GREEN)
+
+
+def _notes(plan: DrillPlan, seen: Observation) -> Iterator[str]:
+    """What the run leaves out."""
+    old = [pod for pod in seen.pods if pod.created is None]
+    left = [pod.name for pod in old if pod.ended is None]
+    if plan.request.duration and 0 < len(left) < len(old):
+        yield f"The run ended before these pods had stopped: {some(left)}."
+    yield from seen.notes
+    if plan.canary or any(sender.failed for sender in seen.senders):
+        return
+    if plan.load.connects_only:
+        yield "The drill only connected, and sent nothing."
+    elif not plan.load.writes:
+        yield f"All were {plan.load.method}s. Writes can fail where reads don't: --data sends some."
 
 
 def _cause(terminal: Terminal, summary: CauseSummary) -> Iterator[Line]:
@@ -83,99 +140,69 @@ def _cause(terminal: Terminal, summary: CauseSummary) -> Iterator[Line]:
     yield from terminal.wrap(
         [Span(summary.cause, Style.BOLD), Span(f"({faults})", Style.DIM)], indent=2, hang=2
     )
-    yield from terminal.wrap([Span(f"{_SEEN[summary.cause]}."), Span(summary.cure)], indent=4)
+    where = f", only from {some(summary.nodes)}" if summary.nodes else ""
+    yield from terminal.wrap([Span(f"{_SEEN[summary.cause]}{where}. {summary.cure}")], indent=4)
 
 
 def _advice(
     terminal: Terminal, plan: DrillPlan, seen: Observation, verdict: DrillVerdict
 ) -> Iterator[Line]:
-    lag, wanted = lag_sentence(plan, seen, verdict.lag), verdict.suggested_delay
-    delay = verdict.old_delay if verdict.new_delay is None else verdict.new_delay
-    if wanted is None:
-        yield from terminal.wrap([Span(lag)])
-    elif delay >= wanted:
-        whose = "The" if delay == verdict.old_delay else "The new pods'"
-        yield from terminal.wrap([Span(f"{lag} {whose} delay of {span(delay)} covers that.")])
-    else:
+    advice, sentences = verdict.advice, list(_lag_sentences(plan, seen, verdict.lags))
+    if advice.covered:
+        whose = "The" if advice.today == advice.old else "The new pods'"
+        fixed = advice.today.delay >= (advice.delay or 0)
+        name, seconds = ("delay", advice.today.delay) if fixed else ("max-delay", max(advice.today))
+        sentences.insert(1, f"{whose} {name} of {span(seconds)} covers that.")
+    if advice.max_delay and advice.delay:
+        sentences.append(
+            "A lag that is long, or differs between nodes, can be longer the next time. "
+            "With max-delay, a pod stays for as long as new connections come."
+        )
+    yield from terminal.wrap([Span(" ".join(sentences))])
+    if advice.annotations:
         where = "your pod templates" if plan.canary else "the pod template"
-        yield from terminal.wrap([Span(lag)])
-        yield from terminal.wrap([Span(f"To cover that with a margin, annotate {where}:")])
+        short = advice.delay and not advice.covered
+        aim = "To cover that with a margin, annotate" if short else "Annotate"
+        yield from terminal.wrap([Span(f"{aim} {where}:")])
         yield []
-        yield [Span(f"    {DELAY_ANNOTATION}: {wanted}s", Style.BOLD)]
+        for key, value in advice.annotations.items():
+            yield [Span(f"    {key}: {value}", Style.BOLD)]
 
 
-def drill_json(plan: DrillPlan, result: DrillResult, verdict: DrillVerdict) -> str:
-    seen, lag = result.observation, verdict.lag
-    notes = [ending_sentence(plan, seen), *result.notes, lag_sentence(plan, seen, lag)]
-    report = {
-        "namespace": plan.namespace,
-        "workload": {"kind": plan.workload.kind, "name": plan.workload.name},
-        "ending": seen.ending,
-        "seconds": round(seen.ended - seen.began, 1),
-        "clients": {kind: tally._asdict() for kind, tally in verdict.clients.items()},
-        "failures": [
-            {"cause": each.cause, "count": each.failed, "cure": each.cure, "errors": each.faults}
-            for each in verdict.causes
-        ],
-        "pods": [record_json(record) for record in result.records],
-        "lag": lag.seconds if isinstance(lag, Lag) else None,
-        "suggestedDelay": verdict.suggested_delay,
-        "notes": [note for note in notes if note],
-    }
-    return json.dumps(report, indent=2)
-
-
-def ending_sentence(plan: DrillPlan, seen: Observation) -> str | None:
-    """Why the run does not stand for a whole rollout, if it does not."""
-    old = [pod for pod in seen.pods if pod.created is None]
-    if seen.ending is Ending.INTERRUPTED:
-        return "The drill was interrupted. A rollout that has begun goes on by itself."
-    if seen.ending is Ending.BROKEN:
-        return f"The drill broke off: {seen.error}."
-    if seen.ending is Ending.TIMED_OUT:
-        return _timed_out(plan, seen)
-    if all(pod.deleted is None for pod in old):
-        return "No pod was stopped, so this says nothing about a rollout."
-    if left := [pod.name for pod in old if pod.ended is None]:
-        return f"The run ended before these pods had stopped: {some(left)}."
-    return None
-
-
-def lag_sentence(plan: DrillPlan, seen: Observation, lag: Lag | NoLag) -> str:
-    if isinstance(lag, Lag):
-        bound = "at least" if lag.at_least else "up to"
-        return f"New connections went to a pod for {bound} {lag.seconds:.1f}s after its deletion."
-    return (
-        f"This run does not show how long traffic goes on after a delete: {_why(plan, seen, lag)}."
+def _lag_sentences(plan: DrillPlan, seen: Observation, lags: Lags | NoLag) -> Iterator[str]:
+    if isinstance(lags, NoLag):
+        why = _why_no_lag(plan, lags)
+        yield f"This run does not show how long traffic goes on after a delete: {why}."
+        return
+    (node, lag), *others = sorted(lags.items(), key=lambda item: item[1], reverse=True)
+    source = f" from {node}" if len(seen.nodes) > 1 else ""
+    bound = "at least" if lag.at_least else "up to"
+    rest = f", and from other nodes for {others[0][1].seconds:.1f}s" if others else ""
+    yield (
+        f"New connections{source} went to a pod for {bound} {lag.seconds:.1f}s after its "
+        f"deletion{rest}."
     )
+    if plan.from_pod and not plan.on_every_node(seen.nodes):
+        yield (
+            f"They came from {len(seen.nodes)} of {plan.node_count or 'the'} nodes, and another "
+            "may be slower: --senders all measures every one."
+        )
 
 
-def _timed_out(plan: DrillPlan, seen: Observation) -> str:
-    limit = f"--timeout {span(plan.request.timeout)}"
-    living = [pod for pod in seen.pods if pod.ended is None]
-    if unready := [pod.name for pod in living if not pod.deleted and not pod.ready_at(math.inf)]:
-        reason = f"Not ready: {some(unready)}."
-    elif stopping := [pod.name for pod in living if pod.deleted]:
-        reason = f"Still stopping: {some(stopping)}."
-    elif waiting := [pod.name for pod in living if pod.created is None]:
-        reason = f"Not yet replaced: {some(waiting)}."
-    else:
-        return f"The drill ended at {limit}, before it had seen the traffic settle."
-    return f"The rollout was not over at {limit}, and goes on without the drill. {reason}"
-
-
-def _why(plan: DrillPlan, seen: Observation, reason: NoLag) -> str:
+def _why_no_lag(plan: DrillPlan, reason: NoLag) -> str:
+    canary = f"{plan.request.lameduck('drill --canary')} measures it"
     match reason:
         case NoLag.NO_DELETION:
             return "no pod was deleted"
         case NoLag.NO_OTHER_POD:
-            return f"no other pod was ready to take it. {_CANARY}"
+            return "no other pod was ready to take it"
+        case NoLag.NEVER_LET_GO:
+            return "it went on for as long as the pod was there"
         case NoLag.ANONYMOUS:
-            return f"no response named its pod. {_CANARY}"
+            return f"no response named its pod. {canary}"
         case NoLag.TOO_SHORT:
             return "it was too short, and ended while a deleted pod could still get some"
         case NoLag.TOO_QUIET:
-            needed = seen.replicas / WIDEST_SPACING
-            rate = math.ceil(needed * plan.load.rate / seen.connection_rate)
-            cure = _CANARY if needed > MOST_CONNECTIONS else f"Use --rate {rate} or more"
-            return f"it was too quiet for {seen.replicas} pods. {cure}"
+            rate = math.ceil(round(plan.load.rate * plan.spacing / WIDEST_SPACING, 6))
+            cure = canary if rate > MOST_RATE else f"Use --rate {rate} or more"
+            return f"it was too quiet for {plan.replicas} pods. {cure}"

@@ -1,13 +1,14 @@
-"""The rollout on one time axis: a row for each pod's life, and one for each kind of client."""
+"""The rollout on one time axis: a row for each pod's life, and rows for the requests."""
 
 import math
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from itertools import groupby
+from typing import NamedTuple
 
 from webhook.drill.load import ClientKind
 from webhook.drill.observation import Observation, PodLife
-from webhook.drill.verdict import DrillVerdict
+from webhook.drill.verdict import DrillVerdict, Tally
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.wording import span
 
@@ -15,6 +16,7 @@ _CLIENTS = {ClientKind.NEW: "new connections", ClientKind.KEEP_ALIVE: "keep-aliv
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
 _TICK_CELLS = 8  # the least room for a time on the axis
 _FEWEST_CELLS = 24
+_MOST_NODES = 6
 
 
 class _Cell(Enum):
@@ -32,6 +34,29 @@ class _Cell(Enum):
 _SOLID = (_Cell.READY, _Cell.DELAY, _Cell.STOPPING)
 
 
+class _Requests(NamedTuple):
+    label: str
+    tally: Tally
+    failures: list[float]  # when each was sent
+
+    @property
+    def caption(self) -> Span:
+        sent, failed = self.tally
+        return Span(f"{failed:,} of {sent:,} failed", Style.RED if failed else Style.GREEN)
+
+
+def _request_rows(seen: Observation, verdict: DrillVerdict) -> Iterator[_Requests]:
+    """The same requests twice: by the kind of client, and by the node where there are several."""
+    failed = [(s.node, sample) for s in seen.senders for sample, _ in s.kept if sample.fault]
+    for kind, tally in verdict.clients.items():
+        if tally.sent:
+            yield _Requests(_CLIENTS[kind], tally, [f.sent for _, f in failed if f.client is kind])
+    if len(verdict.nodes) > 1:
+        worst_first = sorted(verdict.nodes.items(), key=lambda item: -item[1].failed)
+        for node, tally in worst_first[:_MOST_NODES]:
+            yield _Requests(f"from {node}", tally, [f.sent for at, f in failed if at == node])
+
+
 class Picture:
     """Each pod's row ends with its caption, where there is room for that."""
 
@@ -44,14 +69,14 @@ class Picture:
     ) -> None:
         self._terminal, self._seen = terminal, seen
         self._pods = sorted(seen.pods, key=lambda pod: (pod.created or 0, pod.deleted or math.inf))
-        self._tallies = {kind: tally for kind, tally in verdict.clients.items() if tally.sent}
+        self._requests = list(_request_rows(seen, verdict))
         self._captions = captions
         self._drawn: set[_Cell] = set()
         self._reached = False
 
-        labels = [*(pod.name for pod in seen.pods), *_CLIENTS.values()]
+        labels = [*(pod.name for pod in seen.pods), *(row.label for row in self._requests)]
         self._left = min(max(map(len, labels)), terminal.width // 3)
-        ends = [*captions.values(), *map(self._tally, self._tallies)]
+        ends = [*captions.values(), *(row.caption for row in self._requests)]
         self._cells = terminal.width - self._left - 4 - max(len(each.text) for each in ends)
         self._roomy = self._cells >= _FEWEST_CELLS
         if not self._roomy:
@@ -63,8 +88,8 @@ class Picture:
         for pod in self._pods:
             yield self._row(pod.name, self._life(pod), self._captions[pod])
         yield []
-        for kind in self._tallies:
-            yield self._row(_CLIENTS[kind], self._requests(kind), self._tally(kind))
+        for row in self._requests:
+            yield self._row(row.label, self._failures(row.failures), row.caption)
         yield []
         yield from self._terminal.flow(self._legend())
 
@@ -89,23 +114,19 @@ class Picture:
         if pod.deleted is not None and pod.deleted < self._seen.ended:
             # However short its stop was, it gets a cell.
             cells[self._cell(pod.deleted)] = _Cell.DELAY if pod.delay else _Cell.STOPPING
-        late = {self._cell(time) for time in self._seen.reached[pod] if pod.deleted_by(time)}
+        late = range(0)
+        if (reach := self._seen.reached.get(pod)) and pod.deleted and pod.deleted < reach.last:
+            late = range(self._cell(pod.deleted), self._cell(reach.last) + 1)
         self._reached = self._reached or bool(late)
         spans = [self._paint(cell) for cell in cells]
         for cell in late:
             spans[cell] = Span(self._terminal.symbol("•", "*"), spans[cell].style)
         return _joined(spans)
 
-    def _requests(self, kind: ClientKind) -> Line:
-        cells = [_Cell.SERVED] * self._cells
-        for sample in self._seen.samples:
-            if sample.client is kind and sample.fault:
-                cells[self._cell(sample.sent)] = _Cell.FAILED
+    def _failures(self, times: list[float]) -> Line:
+        failed = {self._cell(time) for time in times}
+        cells = (_Cell.FAILED if cell in failed else _Cell.SERVED for cell in range(self._cells))
         return _joined([self._paint(cell) for cell in cells])
-
-    def _tally(self, kind: ClientKind) -> Span:
-        sent, failed = self._tallies[kind]
-        return Span(f"{failed:,} of {sent:,} failed", Style.RED if failed else Style.GREEN)
 
     def _legend(self) -> Iterator[Line]:
         for cell in _Cell:
@@ -113,7 +134,7 @@ class Picture:
                 sample = self._paint(cell)
                 yield [sample._replace(text=2 * sample.text), Span(f" {label}")]
         if self._reached:
-            yield [Span(f"{self._terminal.symbol('•', '*')} still got a new connection")]
+            yield [Span(f"{self._terminal.symbol('•', '*')} still got new connections")]
 
     def _cell(self, time: float) -> int:
         return min(max(0, int((time - self._seen.began) / self._step)), self._cells - 1)
@@ -130,7 +151,7 @@ def _state(pod: PodLife, time: float) -> _Cell:
         return _Cell.ABSENT
     if pod.deleted is None or time < pod.deleted:
         return _Cell.READY if pod.ready_at(time) else _Cell.NOT_READY
-    return _Cell.DELAY if time < pod.deleted + pod.delay else _Cell.STOPPING
+    return _Cell.DELAY if time < pod.deleted + max(pod.delay, pod.max_delay) else _Cell.STOPPING
 
 
 def _joined(spans: list[Span]) -> Line:

@@ -2,8 +2,8 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 
 import typer
 
@@ -15,12 +15,14 @@ from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
 from webhook.wording import count, some, span
 
 _STAGES = {
+    DrillStage.BUDGET: "Waiting for a disruption budget to allow an eviction",
     DrillStage.READING: "Reading the pods",
     DrillStage.EARLIER_PODS: "Waiting for the pods of an earlier rollout to end",
     DrillStage.CANARY: "Starting the canary",
-    DrillStage.LOAD_POD: "Starting the pod that sends the requests",
+    DrillStage.SENDERS: "Starting the pods that send the requests",
     DrillStage.BASELINE: "Checking that requests succeed",
     DrillStage.ROLLOUT: "Restarting",
+    DrillStage.EVICTION: "Evicting",
     DrillStage.SCALING: "Scaling up and down",
     DrillStage.USERS_ROLLOUT: "Start your rollout now",
     DrillStage.AFTERMATH: "Waiting for late failures",
@@ -28,6 +30,7 @@ _STAGES = {
 }
 _COUNTING = (
     DrillStage.ROLLOUT,
+    DrillStage.EVICTION,
     DrillStage.SCALING,
     DrillStage.USERS_ROLLOUT,
     DrillStage.AFTERMATH,
@@ -44,7 +47,8 @@ def _lines(terminal: Terminal, plan: DrillPlan) -> Iterator[Line]:
     yield from terminal.wrap([*where, Span(f"{plan.server}, this drill will:")])
     for number, step in enumerate(_steps(plan), start=1):
         yield from terminal.wrap([Span(f"{number}.", Style.DIM), *step], indent=2, hang=3)
-    for warning in filter(None, [plan.outage, *plan.warnings]):
+    outage = plan.outage if plan.request.duration is None else None
+    for warning in filter(None, [outage, *plan.warnings]):
         yield from terminal.wrap([Span(warning, Style.YELLOW)])
 
 
@@ -56,24 +60,23 @@ def _steps(plan: DrillPlan) -> Iterator[Line]:
     if plan.creates_canary:
         made.append(f"the Deployment and Service {plan.workload.name}")
     if plan.from_pod:
-        made.append("a Job with one pod" + (" and a Secret" if needs_secret(load) else ""))
+        secret = " and a Secret" if needs_secret(load) else ""
+        made.append(f"a Job with {count(plan.senders, 'pod')}{secret}")
     if made:
         yield [Span(f"create {', and '.join(made)}, using the image {plan.image}")]
+    yield _sending(plan)
 
-    source = "that pod" if plan.from_pod else "this machine"
-    if load.connects_only:
-        yield [Span(f"connect {load.connection_rate:g} times a second to {load.url} from {source}")]
-    else:
-        names = ", ".join(dict.fromkeys(name for name, value in load.headers if value is not None))
-        headers = f", with your {names}" if names else ""
-        yield [Span(f"send {load.rate} GET requests a second to {load.url} from {source}{headers}")]
-
-    workload, pods = Span(str(plan.workload), Style.BOLD), count(plan.replicas, "pod")
+    workload = Span(str(plan.workload), Style.BOLD)
+    condition = "if those all succeed for a few seconds"
     if request.duration is not None:
         yield [Span(f"watch for {span(request.duration)} while you roll out"), workload]
+    elif victims := [pod.metadata.name for pod in plan.victims]:
+        which = f"{len(victims)} of the {count(plan.replicas, 'pod')} of"
+        where = f"on {plan.victims[0].spec.node_name} ({some(victims)}), {condition}"
+        yield [Span("evict", Style.BOLD), Span(which), workload, Span(where)]
     else:
-        condition = f"({pods}), if those all succeed for a few seconds"
-        yield [Span("restart", Style.BOLD), workload, Span(condition)]
+        pods = count(plan.replicas, "pod")
+        yield [Span("restart", Style.BOLD), workload, Span(f"({pods}), {condition}")]
 
     if plan.canary:
         yield [Span(f"scale it down to one pod, then add and delete a second pod {ROUNDS} times")]
@@ -85,22 +88,42 @@ def _steps(plan: DrillPlan) -> Iterator[Line]:
         yield [Span(f"remove {' and '.join(removed)}")]
 
 
-@contextmanager
-def drill_progress(plan: DrillPlan) -> Iterator[Callable[[DrillProgress], None]]:
-    interactive = is_interactive(sys.stderr)
-    told: set[DrillStage] = set()
+def _sending(plan: DrillPlan) -> Line:
+    load, source = plan.load, "this machine"
+    if plan.from_pod:
+        source = "that pod" if plan.senders == 1 else "those pods"
+    if load.connects_only:
+        rate = plan.share.connection_rate * plan.senders
+        return [Span(f"connect {rate:.0f} times a second to {load.url} from {source}")]
+    given = list(dict.fromkeys(name for name, value in load.headers if value is not None))
+    given += ["data"] if load.body else []
+    extras = f", with your {', '.join(given)}" if given else ""
+    what = f"send {load.rate:g} {load.method} requests a second to {load.url} from {source}{extras}"
+    if load.writes:
+        return [
+            Span(f"{what}."),
+            Span("These are writes, and each one takes effect.", Style.YELLOW),
+        ]
+    return [Span(what)]
 
-    def show(progress: DrillProgress) -> None:
-        if interactive:
-            _write(f"\r{_line(plan, progress)[: shutil.get_terminal_size().columns - 1]}\x1b[K")
-        elif progress.stage not in told:
-            told.add(progress.stage)
+
+class DrillProgressLine:
+    """One live line on a terminal, and a line for each stage in a log."""
+
+    def __init__(self, plan: DrillPlan) -> None:
+        self._plan, self._interactive = plan, is_interactive(sys.stderr)
+        self._told: set[DrillStage] = set()
+
+    def show(self, progress: DrillProgress) -> None:
+        if self._interactive:
+            line = _line(self._plan, progress)[: shutil.get_terminal_size().columns - 1]
+            _write(f"\r{line}\x1b[K")
+        elif progress.stage not in self._told:
+            self._told.add(progress.stage)
             _write(f"{_STAGES[progress.stage]}\n")
 
-    try:
-        yield show
-    finally:
-        _write("\r\x1b[K" if interactive else "\n")
+    def close(self) -> None:
+        _write("\r\x1b[K" if self._interactive else "\n")
 
 
 def _line(plan: DrillPlan, progress: DrillProgress) -> str:

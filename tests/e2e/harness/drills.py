@@ -3,33 +3,52 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 from tests.e2e.harness import manifests
-from tests.e2e.harness.load import Client
+from tests.e2e.harness.load import Client, load
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.harness.webhook import LAMEDUCK
 
+WEB = "deployment/web"
+DELAY = 8  # kube-proxy takes up to 3 s, on a machine that is busy with many drills
 ONE_AT_A_TIME = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
 PROBE = {"httpGet": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5}
 
 
-def httpd(delay=None, startup=0, probe=PROBE):
+def httpd(delay=None, startup=0, probe=PROBE, max_delay=None):
     """The pod "web": BusyBox's server, which answers with its name and keeps no connection."""
     script = (
         f"trap exit TERM; hostname >/tmp/index.html; sleep {startup}; "
         "httpd -p 8080 -h /tmp; sleep 3600 & wait"
     )
     container = manifests.container(command=["sh", "-c", script], readinessProbe=probe)
-    settings = {"delay": f"{delay}s"} if delay else None
-    return manifests.busybox_pod("web", container, settings=settings)
+    given = {"delay": delay, "max-delay": max_delay}
+    settings = {name: f"{seconds}s" for name, seconds in given.items() if seconds}
+    return manifests.busybox_pod("web", container, settings=settings or None)
 
 
-def varnish(image, delay=None, announces=False):
-    """The pod "web": Varnish, which keeps connections unless it `announces` the end of each."""
-    close = 'set resp.http.Connection = "close";' if announces else ""
+def knowing_of_restarts(pod):
+    """In a pod that a restart made, RESTARTED is set."""
+    restarted = {"fieldPath": "metadata.annotations['kubectl.kubernetes.io/restartedAt']"}
+    pod["spec"]["containers"][0]["env"] = [
+        {"name": "RESTARTED", "valueFrom": {"fieldRef": restarted}}
+    ]
+    return pod
+
+
+def budget(**spec):
+    """A PodDisruptionBudget for the pods "web"."""
+    selector = {"matchLabels": {"app": "web"}}
+    manifest = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
+    return manifest | {"metadata": {"name": "web"}, "spec": {"selector": selector, **spec}}
+
+
+def varnish(image, delay):
+    """The pod "web": Varnish, which keeps its connections."""
     vcl = (
         "vcl 4.1; backend default none; sub vcl_recv { return (synth(200)); } "
-        f"sub vcl_synth {{ set resp.http.X-Pod = server.hostname; {close} }}"
+        "sub vcl_synth { set resp.http.X-Pod = server.hostname; }"
     )
     script = (
         'echo "$0" >/tmp/a.vcl && exec varnishd -F -a :8080 -f /tmp/a.vcl -p thread_pool_min=10'
@@ -37,8 +56,7 @@ def varnish(image, delay=None, announces=False):
     container = manifests.container(
         image=image, command=["sh", "-c", script, vcl], readinessProbe=PROBE
     )
-    settings = {"delay": f"{delay}s"} if delay else None
-    return manifests.busybox_pod("web", container, settings=settings)
+    return manifests.busybox_pod("web", container, settings={"delay": f"{delay}s"})
 
 
 def deploy(kubectl, pod, kind="Deployment", port=8080, path="/", **spec):
@@ -85,6 +103,9 @@ def drill(kubectl, *arguments):
 def report_of(result):
     """The JSON that a drill printed, with its exit status as "status"."""
     assert result.stdout, result.stderr
+    print(
+        result.args[4:], result.returncode, json.dumps(json.loads(result.stdout) | {"pods": None})
+    )
     return json.loads(result.stdout) | {"status": result.returncode}
 
 
@@ -92,20 +113,33 @@ def drill_report(kubectl, *arguments):
     return report_of(drill(kubectl, *arguments, "--yes", "-o", "json"))
 
 
-def counts(report):
-    clients = report["clients"].items()
-    return "; ".join(f"{kind} {each['failed']} of {each['sent']}" for kind, each in clients)
+def counted_twice(kubectl, url, *arguments, place="node"):
+    """A drill's report, and the failures of clients that share no code with it."""
+    process = start_drill(kubectl, *arguments, "--yes", "-o", "json")
+    await_stage(process, "Checking that requests succeed")
+    parts = urlsplit(url)
+    with load(parts.hostname, parts.port, parts.path, place=place) as tally:
+        report = report_of(finish(process))
+    assert tally.successes
+    return report, tally.failures
 
 
-def side_by_side(cluster, scenarios, *arguments):
-    """Call each function with a namespace of its own. Returns their finished futures, in order."""
+def causes(report):
+    return [failure["cause"] for failure in report["failures"]]
+
+
+def side_by_side(cluster, subtests, *scenarios):
+    """Call each function at once, with a namespace of its own. Each is a subtest."""
 
     def run(scenario):
         kubectl = cluster.new_namespace()
         try:
-            return scenario(kubectl, *arguments)
+            scenario(kubectl)
         finally:
             kubectl.delete_namespace()
 
     with ThreadPoolExecutor(len(scenarios)) as threads:
-        return [threads.submit(run, scenario) for scenario in scenarios]
+        runs = [threads.submit(run, scenario) for scenario in scenarios]
+    for scenario, finished in zip(scenarios, runs, strict=True):
+        with subtests.test(getattr(scenario, "func", scenario).__name__):
+            finished.result()

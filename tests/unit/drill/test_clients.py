@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.support import tls
-from webhook.drill.arguments import read_authorities, read_headers, read_url
+from webhook.drill.arguments import read_authorities, read_data, read_headers, read_url
 from webhook.drill.load import ClientKind, Load
 from webhook.drill.plan import DrillError
 from webhook.drill.sending import sending
@@ -99,10 +99,13 @@ def test_a_connection_that_is_closed_unannounced_fails_the_next_request(serve):
         (OK, LAST),
         (b"HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nok",),
         (b"HTTP/1.1 200 OK\r\n\r\nuntil the connection ends",),
-        (b"HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\nConnection: close\r\n\r\n",),
+        (b"HTTP/1.1 304 Not Modified\r\nConnection: close\r\n\r\n",),
+        (LAST.replace(b"OK\r\n", b"OK\r\nContent-Encoding: br\r\n"),),
+        (LAST.replace(b"OK\r\n", b"OK\r\nContent-Encoding: zstd\r\n"),),
+        (LAST.replace(b"OK\r\n", b"OK\r\n" + b"Set-Cookie: a=b\r\n" * 150),),
     ],
 )
-def test_a_close_that_the_response_announces_is_no_failure(serve, responses):
+def test_an_announced_close_or_an_unusual_response_is_no_failure(serve, responses):
     server = serve(*responses)
     assert faults(send(server.url)) == {None}
     assert all(request.startswith("GET / ") for request in server.requests)
@@ -112,13 +115,30 @@ def test_a_close_that_the_response_announces_is_no_failure(serve, responses):
     ("responses", "fault"),
     [
         ([b"HTTP/1.1 503 No\r\nConnection: close\r\n\r\n"], "HTTP 503"),
+        ([b"HTTP/1.1 302 Found\r\nLocation: /sorry\r\nConnection: close\r\n\r\n"], "HTTP 302"),
         ([b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nok"], "response cut short"),
         ([b"-ERR unknown command\r\n"], "response is not HTTP"),
         ([None, None], "timed out"),
     ],
 )
 def test_faults_are_named(serve, responses, fault):
-    assert faults(send(serve(*responses).url, count=5, max_time=1)) == {fault}
+    samples = send(serve(*responses).url, count=5, max_time=1)
+    assert faults(samples) == {fault} and all(sample.accepted for sample in samples)
+
+
+def test_data_is_sent_once_and_as_curl_sends_it(serve, tmp_path):
+    (tmp_path / "data").write_text("b=Zürich\n&c=3\n", "utf-16", newline="\r\n")
+    body = read_data(["a=1", f"@{tmp_path / 'data'}"])
+    server = serve(b"HTTP/1.1 303 See Other\r\nContent-Length: 0\r\n\r\n", None)
+    samples = send(server.url, method="PUT", body=body)
+    assert len(server.requests) == len(samples) and faults(samples, ClientKind.NEW) == {None}
+    head, sent = server.requests[0].split("\r\n\r\n")
+    assert head.startswith("PUT / ") and sent == "a=1&b=Zürich&c=3"
+    assert "Content-Type: application/x-www-form-urlencoded" in head
+
+    server = serve(LAST)
+    send(server.url, 1, method="POST", body=b"{}", headers=(("content-type", "application/json"),))
+    assert server.requests[0].lower().count("content-type") == 1 and "/json" in server.requests[0]
 
 
 def test_a_header_that_the_library_refuses_is_a_fault_and_is_not_shown(serve):
@@ -131,7 +151,10 @@ def test_a_closed_port_refuses(scheme):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"{scheme}://127.0.0.1:{closed.getsockname()[1]}"
-        assert faults(send(url, count=5)) == {"connection refused"}
+        samples = send(url, count=5)
+    assert {(sample.fault, sample.accepted) for sample in samples} == {
+        ("connection refused", False)
+    }
 
 
 def test_tcp_only_connects(serve):

@@ -1,51 +1,18 @@
-"""The parts of a run that need no cluster: the journal, the pods' lives, and the canary."""
+"""The parts of a run that need no cluster: the pods' lives, and the canary."""
 
 import json
-import math
 import threading
 import time
 import urllib.request
 
 import msgspec
-import pytest
 
 from tests.support import shutdowns
 from tests.support.rollouts import drill_plan
 from webhook.cluster.watching import Update, UpdateKind
-from webhook.drill import journal as journal_module
 from webhook.drill.canary_server import CanaryServer
-from webhook.drill.journal import Journal
 from webhook.drill.lives import Lives
-from webhook.drill.load import USER_AGENT, ClientKind, Sample
-
-
-@pytest.fixture
-def arrive(monkeypatch):
-    """arrive(journal, number, sent, ended, at): a sample of a clock 100 s behind ours."""
-
-    def add(journal, number, sent, ended, at):
-        with monkeypatch.context() as patch:
-            patch.setattr(journal_module.time, "monotonic", lambda: 100 + at)
-            journal.add(Sample(number, ClientKind.NEW, sent, ended))
-
-    return add
-
-
-def test_the_fastest_line_of_the_log_sets_the_clock_and_repeats_are_dropped(arrive):
-    journal = Journal(max_time=5)
-    arrive(journal, 0, 1, 2, at=9)
-    arrive(journal, 1, 8, 9, at=9.25)
-    arrive(journal, 1, 8, 9, at=12)
-    assert [sample.sent for sample in journal.between(0, math.inf)] == [101.25, 108.25]
-
-
-def test_a_request_in_flight_holds_the_journal_back_but_a_lost_line_does_not(arrive):
-    journal = Journal(max_time=5)
-    arrive(journal, 0, 1, 1, at=1)
-    arrive(journal, 2, 3, 3, at=3)
-    assert journal.complete_until == 101
-    arrive(journal, 3, 20, 20, at=20)
-    assert journal.complete_until == 114
+from webhook.drill.load import USER_AGENT
 
 
 def pod(name, ready=True):

@@ -1,4 +1,4 @@
-"""The URL that `--service` stands for."""
+"""Which Service the requests go to, and the URL that stands for it."""
 
 import json
 from types import SimpleNamespace
@@ -7,8 +7,9 @@ import msgspec
 import pytest
 
 from tests.support.cluster import live_pod
-from tests.support.rollouts import drill_plan
-from webhook.drill.plan import DrillError, ServiceChoice
+from tests.support.rollouts import drill_request
+from webhook.drill.load import Load
+from webhook.drill.plan import DrillError, Route, ServiceChoice
 from webhook.drill.service import destination
 from webhook.kube.objects import LivePod
 
@@ -19,31 +20,67 @@ PORTS = [
 ]
 
 
+def service(name="web", **spec):
+    usual = {"selector": {"app": "web"}, "clusterIP": "10.0.0.1", "ports": PORTS}
+    return {"metadata": {"name": name}, "spec": usual | spec}
+
+
+def among(services, **request):
+    answer = json.dumps({**services[0], "items": services}).encode()  # for a get, and for a list
+    cluster = SimpleNamespace(request=lambda *_, **__: answer)
+    return destination(cluster, drill_request(**request), [msgspec.convert(live_pod(), LivePod)])
+
+
 def found(port, request=None, **spec):
-    service = {"spec": {"selector": {"app": "web"}, "clusterIP": "10.0.0.1", "ports": PORTS} | spec}
-    cluster = SimpleNamespace(request=lambda *_, **__: json.dumps(service).encode())
-    pods = [msgspec.convert(live_pod(), LivePod)]
-    return destination(
-        cluster, drill_plan(**request or {}).request, ServiceChoice("web", port), pods
-    )
+    return among([service(**spec)], service=ServiceChoice("web", port), **request or {})
 
 
 def test_the_port_chooses_the_scheme_unless_the_user_does():
-    assert found("http", {"path": "ping"}) == ("http://web.shop.svc:80/ping", "10.0.0.1", ())
+    assert found("http", {"path": "ping"})[:2] == ("http://web.shop.svc:80/ping", "10.0.0.1")
     assert found("9443").url == "https://web.shop.svc:9443/"
     assert found("80", {"scheme": "tcp"}).url == "tcp://web.shop.svc:80"
 
 
+@pytest.mark.parametrize(
+    ("port", "scheme", "guessed"),
+    [
+        ({"port": 6379}, "tcp", False),
+        ({"port": 7000, "name": "tcp-redis"}, "tcp", False),
+        ({"port": 80, "name": "http", "appProtocol": "kubernetes.io/h2c"}, "tcp", False),
+        ({"port": 9092, "name": "http-metrics"}, "http", False),
+        ({"port": 8983, "name": "solr-client"}, "http", True),
+    ],
+)
+def test_a_port_that_is_not_http_is_only_connected_to(port, scheme, guessed):
+    url, _, route, _ = found(None, ports=[port])
+    assert (url.partition(":")[0], route.guessed) == (scheme, guessed)
+
+
 def test_a_headless_service_is_reached_by_name_on_its_pods_port():
-    assert found("http", clusterIP="None") == ("http://web.shop.svc:8080/", None, ())
+    assert found("http", clusterIP="None")[:2] == ("http://web.shop.svc:8080/", None)
 
 
 def test_a_service_that_defeats_a_delay_gets_a_warning():
-    [warning] = found("http", publishNotReadyAddresses=True).warnings
-    assert "No delay or probe" in warning
+    _, _, route, [warning] = found("http", publishNotReadyAddresses=True)
+    assert "No delay or probe" in warning and not route.lets_go
 
 
 @pytest.mark.parametrize("port", [None, "53", "81"])
 def test_a_port_that_is_unclear_gets_the_choices(port):
     with pytest.raises(DrillError, match=r"It has 80 \(http\), 9443 \(https-admin\)$"):
         found(port)
+
+
+def test_the_workloads_only_service_is_found_by_itself():
+    others = [service("db", selector={"app": "db"}), service("manual", selector={})]
+    own = service("front", ports=PORTS[:1])
+    assert among([*others, own]).url == "http://front.shop.svc:80/"
+    with pytest.raises(DrillError, match="no Service selects deployment/web"):
+        among(others)
+    with pytest.raises(DrillError, match=r"as in --service front\. It has front, web$"):
+        among([own, service()])
+
+
+@pytest.mark.parametrize(("host", "direct"), [("10.0.0.1", True), ("web.example", False)])
+def test_a_url_leads_straight_to_the_pods_only_at_their_services_address(host, direct):
+    assert among([service()], load=Load(f"http://{host}/", 30)).route == Route(direct)

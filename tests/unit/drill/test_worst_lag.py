@@ -6,10 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.rollouts import drill_plan
+from tests.support.rollouts import drill_request
 from webhook.drill import canary as worst_lag
-from webhook.drill import journal, waiting
-from webhook.drill.load import ClientKind, Sample
+from webhook.drill import waiting
 from webhook.drill.observation import PodLife
 
 
@@ -18,7 +17,7 @@ class Deployment:
 
     def __init__(self, first_answer):
         self.now, self.first_answer = 0.0, first_answer
-        self.journal = journal.Journal(max_time=5)
+        self.reached = set()
         self.lives = []
         self.scale(4)
         self.now = 100.0
@@ -43,20 +42,19 @@ class Deployment:
             if pod.deleted is not None and self.now >= pod.deleted + 3:
                 pod.ended = pod.deleted + 3
             elif self.now >= pod.created + self.first_answer:
-                sample = Sample(
-                    len(self.journal), ClientKind.NEW, self.now, self.now, names=(pod.name,)
-                )
-                self.journal.add(sample)
+                self.reached.add(pod)
 
 
 @pytest.fixture
 def provoke(monkeypatch):
     def run(first_answer, timeout=math.inf):
         canary = Deployment(first_answer)
-        for module in (journal, waiting, worst_lag):
+        for module in (waiting, worst_lag):
             monkeypatch.setattr(module, "time", canary)
-        waiter = waiting.Waiter(drill_plan(), canary.journal, canary, Event(), lambda _: None)
-        rounds = worst_lag.WorstLag(canary.scale, canary, canary.journal, waiter)
+        waiter = waiting.Waiter(drill_request(), Event(), lambda *_: None)
+        fast = SimpleNamespace(has_reached=lambda pod: True)
+        slow = SimpleNamespace(has_reached=canary.reached.__contains__)
+        rounds = worst_lag.WorstLag(canary.scale, canary, [fast, slow], waiter)
         in_time = rounds.provoke(canary.now + timeout)
         return SimpleNamespace(
             in_time=in_time,
@@ -67,7 +65,7 @@ def provoke(monkeypatch):
     return run
 
 
-def test_each_added_pod_is_deleted_just_after_its_first_answer(provoke):
+def test_each_added_pod_is_deleted_just_after_its_first_answer_to_the_slowest_node(provoke):
     run = provoke(first_answer=2.3)
     assert (run.in_time, run.left) == (True, 1)
     assert run.ages == pytest.approx([2.3] * 3, abs=0.05)
