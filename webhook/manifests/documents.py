@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from webhook.manifests.diagnosis import diagnose
-from webhook.manifests.json_parser import parse_json
+from webhook.invocation import LAMEDUCK
+from webhook.manifests.parsers import YamlParser, parse_json
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import LimitError, TextError, YamlNode
-from webhook.manifests.yaml_parser import YamlParser
+from webhook.text import STRAYS
 
 # After a file with no last line break, `cat` leaves only the next one's byte order mark.
 _SEPARATOR = re.compile(r"---(?<![^\r\n\ufeff]---)(?:[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z)|[ \t])")
 _ONLY_DIRECTIVES = re.compile(r"(?:\s|[#%][^\r\n]*+)*+")
 _LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]')
+
+_PLACEHOLDER = re.compile(r"(?m)^[^#\r\n]*?(\{\{|\{%)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ def read_documents(source: Source) -> Iterator[Document | Problem]:
             yield source.problem(error.offset, str(error))
             return
         except TextError as error:
-            yield diagnose(source, start, end, error)
+            yield _diagnose(source, start, end, error)
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
@@ -69,3 +71,20 @@ def _parse(source: Source, yaml: YamlParser, start: int, end: int) -> Iterator[D
         if any(child.key and child.key[0] == "\xa0" for child in root.children):
             raise TextError("a key starts with a no-break space", root.start)
         yield Document(source, root, is_json=False)
+
+
+def _diagnose(source: Source, start: int, end: int, error: TextError) -> Problem:
+    """Why the document between the offsets isn't YAML. The parser misses the usual reasons."""
+    text, line = source.text[start:end], source.line(error.offset)
+    # Valid strings hold placeholders too, so blame only one that is where the parser stopped.
+    for found in _PLACEHOLDER.finditer(text):
+        is_statement = not text[found.start() : found.start(1)].strip()
+        distance = line - source.line(start + found.start(1))
+        if distance == 0 or (is_statement and distance == 1):
+            cure = f"render it first, as in `helm template CHART | {LAMEDUCK} explain -`"
+            cause = f"an unrendered template ({found[1]}): {cure}"
+            return source.problem(start + found.start(1), cause)
+    for pattern, cause in STRAYS.items():
+        if stray := pattern.search(text):
+            return source.problem(start + stray.end() - 1, cause)
+    return source.problem(error.offset, str(error))

@@ -9,7 +9,7 @@ from webhook.kube import kinds
 from webhook.kube.kinds import Kind
 from webhook.kube.objects import Controller, Named, Placement
 from webhook.kube.volumes import Mounts, may_take_time
-from webhook.manifests.lines import containers_of
+from webhook.manifests.keys import containers_of
 from webhook.manifests.sources import Source
 from webhook.manifests.tree import NodeKind, YamlNode
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -12,12 +13,10 @@ from webhook.kube.kinds import WORKLOADS, Kind, kind_of, template_path
 from webhook.kube.objects import Controller, Named, Placement
 from webhook.kube.volumes import Mounts
 from webhook.manifests.documents import Document, read_documents
-from webhook.manifests.file_findings import FileFinding, FileFindings
-from webhook.manifests.lines import Lines
+from webhook.manifests.lines import FileFinding, FileFindings, Lines, as_finding
+from webhook.manifests.mistakes import check_other_kind, find_mistakes
 from webhook.manifests.neighbours import read_controller, read_mounts, read_object, read_placement
 from webhook.manifests.pods import check_metadata, read_template
-from webhook.manifests.refusals import check_other_kind
-from webhook.manifests.slips import Slip, find_slips
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import NodeKind, Path, TextError, YamlNode
 from webhook.planner import ENABLED_LABEL, PREFIX, Finding, FindingId, Namespace, Pod
@@ -80,7 +79,7 @@ class Inventory:
         fields = node.fields()
         kind = _text(fields.get("kind")) or implied[0]
         version = _text(fields.get("apiVersion")) or implied[1]
-        slips = find_slips(node, kind, version)
+        mistakes = find_mistakes(node, kind, version)
         try:
             if node.target.kind is NodeKind.SEQUENCE:
                 for index, item in enumerate(node.items()):
@@ -91,16 +90,16 @@ class Inventory:
                 of_items = ("", "") if kind == "List" else (kind.removesuffix("List"), version)
                 self._add(document, fields["items"], (*path, "items"), of_items)
             elif (kind, version) == ("Namespace", "v1"):
-                self._add_namespace(document, node, slips)
+                self._add_namespace(document, node, mistakes)
             elif (inner := template_path(kind, version)) is not None and version:
-                self._add_workload(document, node, kind, path, inner, slips)
+                self._add_workload(document, node, kind, path, inner, mistakes)
                 return
             else:
-                check_other_kind(node, kind, version, slips)
-                if (kind, version) == ("Service", "v1") and not slips:
+                check_other_kind(node, kind, version, mistakes)
+                if (kind, version) == ("Service", "v1") and not mistakes:
                     self._file_findings.add_service(document.source, node)
                 self._add_object(document, node, kind, version)
-            self._file_findings.add_slips(document.source, slips)
+            self._file_findings.add_mistakes(document.source, mistakes)
         except TextError as error:
             self.problems.append(document.source.problem(error.offset, str(error)))
 
@@ -119,13 +118,13 @@ class Inventory:
             cause = f"{what} cannot be read, and is passed over: {error}"
             self.passed_over.append(document.source.problem(node.key_start, cause))
 
-    def _add_namespace(self, document: Document, node: YamlNode, slips: list[Slip]) -> None:
+    def _add_namespace(self, document: Document, node: YamlNode, mistakes: list[TextError]) -> None:
         check_metadata(node)
         name = _text(node.find(("metadata", "name")))
         label = _text(node.find(("metadata", "labels", ENABLED_LABEL)))
         if (enabled := Namespace.labelled(name, {ENABLED_LABEL: label}).enabled) is not None:
             self.labelled[name] = enabled
-        self._file_findings.add_namespace(document.source, name, node, slipped=bool(slips))
+        self._file_findings.add_namespace(document.source, name, node, has_mistakes=bool(mistakes))
 
     def _add_workload(
         self,
@@ -134,10 +133,10 @@ class Inventory:
         kind: str,
         path: Path,
         inner: Path,
-        slips: list[Slip],
+        mistakes: list[TextError],
     ) -> None:
         if kind == "Rollout" and node.find(("spec", "workloadRef")):
-            self._file_findings.add_slips(document.source, slips)
+            self._file_findings.add_mistakes(document.source, mistakes)
             return  # its pods are those of the Deployment that it names
         check_metadata(node)
         pod = read_template(node, inner)
@@ -160,9 +159,9 @@ class Inventory:
             controller=controller,
             placement=placement,
             mounts=mounts,
-            findings=(*_misplaced(node, kind, pod), *(s.finding(n) for n, s in enumerate(slips))),
+            findings=(*_misplaced(node, kind, pod), *map(as_finding, mistakes, count())),
             file=document.source.name,
-            lines=Lines.of(document.source, node, node.nearest(inner), slips),
+            lines=Lines.of(document.source, node, node.nearest(inner), mistakes),
             document=document if self.keeps_documents else None,
             path=(*path, *inner),
         )

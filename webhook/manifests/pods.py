@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any
 
-from webhook.manifests.refusals import check_field_names
-from webhook.manifests.spelling import meant
+from webhook.manifests.keys import check_fields, meant
 from webhook.manifests.tree import NodeKind, Path, TextError, YamlNode
 from webhook.planner import InvalidPodError, Pod, read_pod
 from webhook.planner.findings import quoted
@@ -37,7 +36,7 @@ def read_template(workload: YamlNode, path: Path) -> Pod:
         raise TextError(f"{_dotted(containers)} is missing or empty; {cure}", place)
     template = workload.nearest(path)
     check_metadata(template)
-    check_field_names(template)
+    check_fields(template)
     fields = template.fields()
     try:
         pod = read_pod({key: _sent(fields[key]) for key in ("metadata", "spec") if key in fields})

@@ -24,7 +24,7 @@ class NodeKind(Enum):
 
 
 class TextError(Exception):
-    """Text that can't be read, and the offset where that shows."""
+    """A mistake, and the offset where it shows. It is raised if the text can't be used."""
 
     def __init__(self, cause: str, offset: int) -> None:
         super().__init__(cause)

@@ -123,7 +123,7 @@ def test_a_config_copied_from_a_web_page_is_refused_with_the_cause(tmp_path):
     ],
 )
 @pytest.mark.parametrize("command", ["explain", "inject"])
-def test_a_slip_is_named_with_its_line(command, old, new, cause):
+def test_a_mistake_is_named_with_its_line(command, old, new, cause):
     result = run(command, "-", stdin=SOLR.replace(old, new))
     line = SOLR[: SOLR.index(old)].count("\n") + 1
     assert result.exit_code == 2

@@ -1,4 +1,4 @@
-"""A slip that hides something is named with its line, and one that hides nothing is not."""
+"""A mistake that hides something is named with its line, and one that hides nothing is not."""
 
 import json
 import re
@@ -59,7 +59,7 @@ def marked(text):
     return text[: text.index(HERE)].count("\n") + 1
 
 
-def slips(text):
+def mistakes(text):
     report = json.loads(run("explain", "-o", "json", "-", stdin=text).stdout)
     assert report["errors"] == []
     found = [f for each in (*report["workloads"], report) for f in each["findings"]]
@@ -75,7 +75,7 @@ def line(old, new):
     return web(whole, whole.replace(old, new) + HERE)
 
 
-SLIPS = {
+MISTAKES = {
     "two annotations": (
         web(POD_SPEC, f"      annotations:{HERE}\n        team: a\n{POD_SPEC}"),
         "annotations is repeated here, so the earlier one is dropped with its lameduck.io/delay",
@@ -162,9 +162,9 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize(("text", "cause"), SLIPS.values(), ids=SLIPS)
-def test_a_slip_is_named_with_its_line_and_fails_only_a_strict_run(text, cause):
-    [(number, message)] = slips(text)
+@pytest.mark.parametrize(("text", "cause"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_named_with_its_line_and_fails_only_a_strict_run(text, cause):
+    [(number, message)] = mistakes(text)
     assert number == marked(text)
     assert cause in message
     for command in (["explain"], ["explain", "-q"], ["inject"]):
@@ -176,10 +176,10 @@ def test_a_slip_is_named_with_its_line_and_fails_only_a_strict_run(text, cause):
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == number
 
 
-def test_each_of_several_slips_keeps_its_line():
+def test_each_of_several_mistakes_keeps_its_line():
     text = web("kind", "Kind", "apiVersion", "ApiVersion") + "---\n"
     text += web("annotations", "annotation", "lifecycle", "lifecyle")
-    assert sorted(number for number, _ in slips(text)) == [1, 2, 33, 40]
+    assert sorted(number for number, _ in mistakes(text)) == [1, 2, 33, 40]
 
 
 HARMLESS = {
@@ -208,7 +208,7 @@ HARMLESS = {
 
 @pytest.mark.parametrize("text", HARMLESS.values(), ids=HARMLESS)
 def test_what_hides_nothing_raises_no_alarm(text):
-    assert slips(text) == []
+    assert mistakes(text) == []
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_what_hides_nothing_raises_no_alarm(text):
         (WEB + f"apiVersion: v1{HERE}\nkind: ConfigMap\nmetadata: {{}}\n", "put --- between"),
     ],
 )
-def test_a_slip_that_leaves_no_readable_object_is_the_cause_that_is_named(text, cause):
+def test_a_mistake_that_leaves_no_readable_object_is_the_cause_that_is_named(text, cause):
     result = run("explain", "-", stdin=text)
     assert result.exit_code == 2
     assert result.stderr.startswith(f"lameduck: <stdin>:{marked(text)}: ")
@@ -267,7 +267,7 @@ def mistyped(line):
     yield from (f"  {line}", line.removeprefix("  "), line.removeprefix("    "))
 
 
-def one_slip_away(text):
+def one_mistake_away(text):
     lines = text.splitlines()
     for n, line in enumerate(lines):
         for wrong in mistyped(line):
@@ -279,7 +279,7 @@ def one_slip_away(text):
             yield "\n".join([*lines[:n], *moved, *lines[n + block :]])
 
 
-def test_no_single_slip_changes_a_shutdown_in_silence():
+def test_no_single_mistake_changes_a_shutdown_in_silence():
     def read(text):
         inventory = Inventory("default", assume_enabled=False)
         inventory.add(Source("f", text))
@@ -290,5 +290,5 @@ def test_no_single_slip_changes_a_shutdown_in_silence():
 
     said, clean = read(WEB)
     assert not said
-    results = ((text, *read(text)) for text in one_slip_away(WEB))
+    results = ((text, *read(text)) for text in one_mistake_away(WEB))
     assert [text for text, said, shutdowns in results if not said and shutdowns != clean] == []

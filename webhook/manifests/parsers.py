@@ -1,6 +1,9 @@
-"""YAML to a tree, from libyaml's events: no recursion, and aliases are measured, not expanded."""
+"""YAML and JSON to a tree, with no recursion. Aliases are measured, not expanded."""
 
+import json
 import re
+import sys
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -27,6 +30,12 @@ _COLLECTIONS = {
 }
 _KEEPS_BLANK_LINES = re.compile(r"(?:[&!]\S*\s+)*[|>]\d?\+")
 _NOT_YAML = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+_JSON_TOKEN = re.compile(r'[][{}]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^][{}\s,:]+')
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Checks the syntax and keeps nothing.
+_JSON_CHECKER = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_int=bool, parse_float=bool)
 
 
 class _Extent(NamedTuple):
@@ -141,3 +150,51 @@ def _extent(node: YamlNode, known: dict[YamlNode, _Extent]) -> _Extent:
             characters = 2 + keys + sum(extent.characters for extent in inner)
             known[node] = _Extent(characters, 1 + max((e.depth for e in inner), default=0))
     return known[node]
+
+
+def parse_json(text: str, start: int, end: int) -> Iterator[YamlNode]:
+    """Each of the values that follow one another between the offsets.
+
+    YAML parsers refuse some JSON: escaped emoji, and one object after another.
+    """
+    chunk = text[start:end]
+    position = _skip_space(chunk, 0)
+    while position < len(chunk):
+        try:
+            stop = _JSON_CHECKER.raw_decode(chunk, position)[1]
+        except json.JSONDecodeError as error:
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise TextError(f"not valid JSON: {cause}", start + error.pos) from None
+        except RecursionError:
+            stop = len(chunk)  # the builder will say where it gets too deep
+        yield _json_tree(text, start + position, start + stop)
+        position = _skip_space(chunk, stop)
+
+
+def _skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _json_tree(text: str, start: int, end: int) -> YamlNode:
+    builder = Builder()
+    for match in _JSON_TOKEN.finditer(text, start, end):
+        token = match[0]
+        if token in "{[":
+            builder.open(
+                NodeKind.MAPPING if token == "{" else NodeKind.SEQUENCE, match.start(), flow=True
+            )
+        elif token in "}]":
+            builder.close(match.end())
+        else:
+            builder.add(YamlNode(NodeKind.SCALAR, match.start(), match.end(), _json_value(token)))
+    assert builder.root is not None
+    return builder.root
+
+
+def _json_value(token: str) -> Scalar:
+    if token[0] != '"':
+        return resolve(token)
+    if "\\" not in token:
+        return sys.intern(token[1:-1])
+    return _LONE_SURROGATE.sub("\ufffd", json.loads(token))
