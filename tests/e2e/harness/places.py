@@ -10,7 +10,7 @@ from pathlib import Path
 HARNESS = Path(__file__).parent
 PROJECT = HARNESS.parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lameduck"
-SOLR_PREFIX = CACHE / "solr"
+SOLR_PREFIX = CACHE / "solr-9"
 SERVERS_PREFIX = CACHE / "servers"  # nginx and Caddy
 VARNISH_ROOT = CACHE / "roots" / "varnish"
 PYTHON_ROOT = CACHE / "roots" / "python"
