@@ -46,6 +46,11 @@ def git_url(repository, _):
     return f"git+{repository.as_uri()}"
 
 
+def files_in(package):
+    files = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+    return {path.relative_to(package) for path in files}
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_serve_works_when_installed(cluster, repository, environment, tmp_path, source):
     pip = (sys.executable, "-m", "pip", "--python", environment / "bin/python", "-q")
@@ -55,5 +60,7 @@ def test_serve_works_when_installed(cluster, repository, environment, tmp_path, 
 
     where = "import webhook; print(webhook.__file__)"
     assert run(environment / "bin/python", "-c", where, cwd=tmp_path).startswith(str(environment))
+    [installed] = environment.glob("lib/*/site-packages/webhook")
+    assert files_in(installed) == files_in(repository / "webhook")  # the recipes' scripts too
     with serving(tmp_path, program=[environment / "bin/lameduck"]) as server:
         assert server.still_patches()

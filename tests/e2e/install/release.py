@@ -3,13 +3,16 @@
 import base64
 import json
 import ssl
+import threading
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager
 
 from tests.e2e.harness import manifests
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.install.image import REPOSITORY, TAG
 from tests.support.chart import CHART, MUTATING, NAME, VALIDATING, helm
+from webhook.cluster.client import Cluster, ClusterError
 
 OPTED_IN = manifests.busybox_pod("web", settings={"delay": "7s"})
 
@@ -57,6 +60,35 @@ class Release:
     def page(self, address, path):
         with urllib.request.urlopen(f"http://{address}:8080{path}", timeout=5) as response:
             return response.read().decode()
+
+
+def hook(pod):
+    return pod["spec"]["containers"][0].get("lifecycle", {}).get("preStop")
+
+
+@contextmanager
+def creating_pods(kubectl):
+    """Dry-run one creation after another, with no retry, and count how they end."""
+    outcomes, done = Counter(), threading.Event()
+
+    def create(api):
+        path = f"/api/v1/namespaces/{kubectl.namespace}/pods"
+        while not done.wait(0.02):
+            try:
+                pod = json.loads(api.request("POST", path, query={"dryRun": "All"}, body=OPTED_IN))
+                outcomes["mutated" if hook(pod) == {"sleep": {"seconds": 7}} else "unchanged"] += 1
+            except ClusterError as error:
+                outcomes[str(error)] += 1
+
+    with Cluster.connect(kubectl.kubeconfig, retries=0) as api:
+        thread = threading.Thread(target=create, args=(api,))
+        thread.start()
+        try:
+            yield outcomes
+            assert thread.is_alive()
+        finally:
+            done.set()
+            thread.join()
 
 
 def bundles(kubectl):

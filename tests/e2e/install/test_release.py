@@ -2,10 +2,7 @@
 
 import json
 import re
-import threading
 import time
-from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -13,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.e2e.harness import manifests
 from tests.e2e.harness.kubectl import KubectlError
 from tests.e2e.harness.waiting import wait_until
-from tests.e2e.install.release import OPTED_IN, bundles, release_in, set_bundle
+from tests.e2e.install.release import OPTED_IN, bundles, creating_pods, hook, release_in, set_bundle
 from tests.support.chart import (
     CHART,
     EVERYTHING,
@@ -25,7 +22,6 @@ from tests.support.chart import (
     queries,
     render,
 )
-from webhook.cluster.client import Cluster, ClusterError
 
 DEPLOYMENT = f"deployment/{NAME}"
 
@@ -35,35 +31,6 @@ def release(cluster, lameduck_image):
     with release_in(cluster) as release:
         release.install()
         yield release
-
-
-def hook(pod):
-    return pod["spec"]["containers"][0].get("lifecycle", {}).get("preStop")
-
-
-@contextmanager
-def creating_pods(kubectl):
-    """Dry-run one creation after another, with no retry, and count how they end."""
-    outcomes, done = Counter(), threading.Event()
-
-    def create(api):
-        path = f"/api/v1/namespaces/{kubectl.namespace}/pods"
-        while not done.wait(0.02):
-            try:
-                pod = json.loads(api.request("POST", path, query={"dryRun": "All"}, body=OPTED_IN))
-                outcomes["mutated" if hook(pod) == {"sleep": {"seconds": 7}} else "unchanged"] += 1
-            except ClusterError as error:
-                outcomes[str(error)] += 1
-
-    with Cluster.connect(kubectl.kubeconfig, retries=0) as api:
-        thread = threading.Thread(target=create, args=(api,))
-        thread.start()
-        try:
-            yield outcomes
-            assert thread.is_alive()
-        finally:
-            done.set()
-            thread.join()
 
 
 def test_pods_are_mutated_and_workloads_validated_through_the_service(release, new_namespace):
