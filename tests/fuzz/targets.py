@@ -10,7 +10,7 @@ import jsonpatch
 
 from tests import fixtures
 from tests.support.generate import any_pod
-from tests.unit.planner.test_reader_differential import any_script
+from tests.unit.shell.test_reader_differential import any_script
 from webhook.config import read_config
 from webhook.planner.settings import values
 from webhook.server.admission import ROUTES, Admission

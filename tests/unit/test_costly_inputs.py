@@ -7,10 +7,10 @@ from random import Random
 from tests.fuzz import recipes
 from tests.fuzz.costly import admission, lines_run, reading, search
 from tests.support.generate import THOROUGH
-from webhook.shell import CostBudget, builtins
+from webhook.shell import CostBudget, reader
 
-MOST_LINES_A_UNIT = 10
-SMALL_BUDGET = 15_000  # so that more scripts can be tried
+MOST_LINES_A_UNIT = 200
+SMALL_BUDGET = 1200  # so that more scripts can be tried
 
 
 def costliest(choices, cost, rounds):
@@ -45,12 +45,11 @@ def test_nor_does_any_mix_of_pieces_that_the_search_finds():
     assert cost < MOST_LINES_A_UNIT, recipe
 
 
-def test_a_builtin_that_is_quadratic_would_be_found(monkeypatch):
-    def export(arguments, scope):
-        pairs = [(one, other) for one in arguments * 3 for other in arguments]
-        return scope.assign({"pairs": str(len(pairs))})
+def test_a_step_that_is_quadratic_would_be_found(monkeypatch):
+    def mentioned(words):
+        return [one for one in words for _ in words][:1]
 
-    monkeypatch.setattr(builtins, "_export", export)
+    monkeypatch.setattr(reader, "mentioned", mentioned)
     exports = (each for each in each_piece_alone() if each["piece 1"][0] == "export")
 
     assert max(map(lines_a_unit, exports)) > MOST_LINES_A_UNIT

@@ -1,6 +1,11 @@
 """What lameduck knows about particular programs: a table of facts, and the look-ups in it."""
 
-from webhook.programs.commands import command_lead, limiting_variable, proves_a_shell
+from webhook.programs.commands import (
+    command_lead,
+    limiting_variable,
+    proves_a_shell,
+    stops_a_server,
+)
 from webhook.programs.entries import Role
 from webhook.programs.facts import NO_FACTS, Fact, Facts, facts_of
 
@@ -13,4 +18,5 @@ __all__ = [
     "facts_of",
     "limiting_variable",
     "proves_a_shell",
+    "stops_a_server",
 ]

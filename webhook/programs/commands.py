@@ -4,12 +4,24 @@ import re
 from collections.abc import Iterator, Sequence
 
 from webhook.pod import Container
-from webhook.programs.entries import LimitedBy, NeedsShell, TableEntry, WaitsFirst, Words
+from webhook.programs.entries import (
+    DrainsItself,
+    LimitedBy,
+    NeedsShell,
+    TableEntry,
+    WaitsFirst,
+    Words,
+)
 from webhook.programs.index import index
+from webhook.programs.table import TABLE
 
 Argv = Sequence[str | None]
 
 _SECONDS = re.compile(r"[0-9]{1,9}")
+_MOST_WORDS = 32
+_STOP = re.compile(r"-*(graceful-|wait-)?(stop|quit|quitquitquit|shutdown|halt)(\.sh|\?.*)?", re.I)
+_OTHER_SIGNAL = re.compile(r"-(-signal=)?(SIG)?(HUP|USR[12]|CONT|STOP|TSTP|0|1|10|12)", re.I)
+_DRAINERS = [entry for entry in TABLE if isinstance(entry, DrainsItself)]
 _NEEDS_SHELL = index(NeedsShell, lambda entry: [entry.command])
 _WAITS_FIRST = index(WaitsFirst, lambda entry: entry.command[:1])
 _LIMITED_BY = index(LimitedBy, lambda entry: entry.command[:1])
@@ -46,6 +58,17 @@ def limiting_variable(argv: Argv) -> str | None:
         if runs(argv, entry.command):
             return entry.variable
     return None
+
+
+def stops_a_server(argv: Argv) -> bool:
+    """Whether this command tells a server to stop, going by the words that all of them use."""
+    program, words = program_of(argv), [word or "" for word in argv[1:_MOST_WORDS]]
+    if program in ("kill", "killall", "pkill"):
+        flags = " ".join(words).replace("-s ", "-").replace("--signal ", "-").split()
+        return not any(_OTHER_SIGNAL.fullmatch(flag) for flag in flags)
+    if program in ("mkdir", "rm", "touch") or any(runs(argv, e.command) for e in _DRAINERS):
+        return False
+    return any(_STOP.fullmatch(word[-64:].rpartition("/")[2]) for word in (program, *words))
 
 
 def timed_commands(

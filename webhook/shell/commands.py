@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
+from typing import TypeVar
 
 from msgspec import Struct
 
-from webhook.shell.words import NAME
+from webhook.shell.syntax import NAME
 
 Arguments = Sequence[str | None]  # None: a word whose value cannot be read
+Word = TypeVar("Word", str, str | None)
 
 SHELLS = frozenset({"sh", "ash", "dash", "bash"})
 READABLE_SHELLS = SHELLS | {"ksh", "mksh", "zsh"}  # we read their hooks, but never wrap with them
 QUICK = frozenset(
     {":", "true", "echo", "printf", "kill", "pkill", "killall", "touch", "cd", "trap"}
 )
-TESTS = frozenset({"test", "[", "[["})
+TESTS = frozenset({"test", "[", "[[", "false"})
 # They run the rest of their arguments as a program, and take no time themselves.
-PREFIXES = frozenset({"busybox", "nice", "nohup", "time"})
-ASSIGNMENT = re.compile(rf"({NAME})=(.*)", re.DOTALL)
+PREFIXES = frozenset({"busybox", "env", "nice", "nohup", "time"})
 
+_ASSIGNMENT = re.compile(rf"({NAME})=(.*)", re.DOTALL)
 _INTERVAL = re.compile(r"(?=\.?[0-9])([0-9]{0,19})(?:\.([0-9]{0,9}))?([smhd]?)")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SHELL_FLAGS = re.compile(r"[-+][aceflmuvxCEo]+|--login|--noprofile|--norc")
@@ -38,6 +41,21 @@ class Timeout(Struct, frozen=True):
 
 def program_name(word: str | None) -> str:
     return (word or "").rpartition("/")[2]
+
+
+def shell_of(argv: Sequence[str]) -> tuple[str, ...] | None:
+    """The words that start a shell, if the argv begins with them."""
+    if argv and program_name(argv[0]) in SHELLS:
+        return (argv[0],)
+    if len(argv) > 1 and program_name(argv[0]) == "busybox" and argv[1] in ("sh", "ash"):
+        return argv[0], argv[1]
+    return None
+
+
+def assignments(words: Sequence[Word]) -> tuple[dict[str, str], Sequence[Word]]:
+    """The `NAME=VALUE`s that these words start with, and the rest."""
+    pairs = list(takewhile(bool, (_ASSIGNMENT.match(word or "") for word in words)))
+    return {pair[1]: pair[2] for pair in pairs if pair}, words[len(pairs) :]
 
 
 def starts_with_program(arguments: Arguments) -> bool:

@@ -1,18 +1,16 @@
-"""The bounds on reading, since any pod author chooses the text.
+"""The bounds on reading, since any pod author chooses the text."""
 
-All of the reader's work is done in steps, and `Shell.run` is the only way to take one. It pays the
-step's whole price from the pod's budget first. Nothing else in the reader is given the budget.
-"""
+import re
 
-from collections.abc import Sized
-
-# A long inline hook has about 2,000 characters and a dozen variables, and nests four or five deep.
+# A long inline hook has about 2,000 characters, and nests four or five deep.
 MAX_SCRIPT = 16_384
-MAX_NAMES = 128
-MAX_DEPTH = 48
-# For all the hooks of one pod, in the units of `steps.price`. A script of MAX_SCRIPT characters,
-# written as people write them, takes most of it.
-POD_BUDGET = 90_000
+MAX_DEPTH = 32
+# Tokens, for all the scripts of one pod. One of MAX_SCRIPT characters, written as people write
+# them, takes most of it.
+POD_BUDGET = 7_000
+
+_TOKEN = re.compile(r"[\w./-]++|[^ \t]")
+_CHARACTERS_A_TOKEN = 32
 
 
 class UnreadableError(Exception):
@@ -20,7 +18,7 @@ class UnreadableError(Exception):
 
 
 class CostBudget:
-    """The work that is left for the hooks of one pod."""
+    """The work that is left for one pod. Reading takes time in proportion to what it spends."""
 
     __slots__ = ("left",)
 
@@ -32,25 +30,8 @@ class CostBudget:
         if self.left < 0:
             raise UnreadableError
 
-
-class Depth:
-    """Counts the `with` blocks that are open, so that no text can overflow Python's stack."""
-
-    __slots__ = ("_open",)
-
-    def __init__(self) -> None:
-        self._open = 0
-
-    def __enter__(self) -> None:
-        if self._open >= MAX_DEPTH:
+    def spend_on(self, script: str) -> None:
+        if len(script) > MAX_SCRIPT:
             raise UnreadableError
-        self._open += 1
-
-    def __exit__(self, *_: object) -> None:
-        self._open -= 1
-
-
-def check_names(names: Sized) -> None:
-    """Any step may copy or compare all of a script's variables and functions."""
-    if len(names) > MAX_NAMES:
-        raise UnreadableError
+        self.spend(1 + len(script) // _CHARACTERS_A_TOKEN)
+        self.spend(len(_TOKEN.findall(script)))

@@ -85,6 +85,8 @@ def _pod(image, name, published, **fields):
         },
         volumeMounts=mounts,
     )
+    # Without a request, compiling VCL would yield to every other pod on the node.
+    varnish["resources"] = {"requests": {"cpu": "50m"}}
     volumes = [
         {"name": "work", "emptyDir": {}},
         {"name": "vcl", "emptyDir": {}},

@@ -7,6 +7,7 @@ from webhook.planner.hooks.wrapper import Wrapper, parse
 from webhook.planner.settings.values import Command
 from webhook.planner.status import Action, Record
 from webhook.pod import Container, Exec, Handler, Sleep
+from webhook.programs import stops_a_server
 from webhook.shell import CostBudget, Reading, read_argv
 
 _NOTHING = Reading(only_sleeps=True)
@@ -49,6 +50,7 @@ def read_hook(hook: Handler | Command | None, container: Container, budget: Cost
             time = hook.sleep.seconds * 1000
             return Reading(time, time, time, only_sleeps=True, program="sleep" if time else None)
         if hook.http_get is not None:
-            return Reading(known=False, program="httpGet")
+            stops = stops_a_server(["GET", str(hook.http_get.get("path"))])
+            return Reading(known=False, program="httpGet", stops=stops)
         hook = hook.argv  # none for a tcpSocket, which fails at once
     return read_argv(hook, container.literal_env(), budget) if hook else _NOTHING

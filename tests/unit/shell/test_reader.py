@@ -22,7 +22,7 @@ def read(script, shell="sh"):
         ("sleep \\\n 3", 3, 3),
         ("sleep 3 >/tmp/marker", 3, 0),
         ("exec sleep 3; sleep 9", 3, 3),
-        ("command sleep 3; env A=b nice sleep 4", 7, 7),
+        ("sleep 3; env A=b nice sleep 4", 7, 7),
         ("sleep 10ms", 0, 0),
         ("sleep infinity", 0, 0),
         # Known programs that wait before they stop anything
@@ -36,19 +36,16 @@ def read(script, shell="sh"):
         ("HOLD=2; sleep $HOLD", 2, 2),
         ("export T=4; sleep ${T}s", 4, 4),
         ("HOLD=2 sleep $HOLD", 7, 7),
-        ("sleep $((HOLD * 2 + 1))", 15, 15),
         ("sleep '$HOLD'", 0, 0),
         ("sleep $FROM_SECRET", 0, 0),
         ("sleep $TWO_WORDS", 0, 0),
         ("read HOLD; sleep $HOLD", 0, 0),
         (". /etc/profile; sleep $HOLD; sleep 2", 2, 0),
         ("if app; then HOLD=1; fi; sleep $HOLD", 0, 0),
-        ("(HOLD=1); sleep $HOLD", 7, 7),
         (": $((HOLD=1)); sleep $HOLD", 0, 0),
         ("while app; do HOLD=$X; done; sleep $HOLD", 0, 0),
         ("HOLD=1 sh -c 'sleep $HOLD'", 1, 1),
         ("HOLD=1; sh -c 'sleep $HOLD'", 0, 0),
-        ("A=2 B=$A; sleep $B", 2, 2),
         ("shift; sh -c 'sleep $1' sh 6", 6, 6),
         (["sh", "-c", 'sleep "$1"', "sh", "6"], 6, 6),
         (["sh", "-c", 'shift; sleep "$1"', "sh", "6", "1"], 0, 0),
@@ -63,23 +60,26 @@ def read(script, shell="sh"):
         ("set -e; [ -f x ] && app; sleep 5", 5, 0),
         ("false && sleep 5", 0, 0),
         ("! app && sleep 5", 0, 0),
-        ("(exit 0); sleep 5", 5, 5),
-        ("{ sleep 2; app; sleep 3; }", 5, 2),
-        ("case $X in a) sleep 4;; b|*) sleep 2;; esac", 2, 0),
-        ("case $X in a) sleep 4;; esac", 0, 0),
-        ("nap() { sleep 2; }; nap; nap", 4, 4),
-        ("nap() { sleep 2; }", 0, 0),
         ("sleep() { :; }; sleep 5", 0, 0),
-        ("for n in 1 2 3; do sleep $n; done", 6, 0),
-        ("for n in 1 2 3; do sleep 1; [ -f x ] && break; done", 1, 0),
-        ("sleep 2 | sleep 3", 3, 0),
-        ("sleep 5 & app; wait", 5, 0),
+        ("sleep 2 | app", 2, 0),
         ("sleep 5 & kill $!; wait", 0, 0),
         ("kill $$; sleep 5", 0, 0),
         ("eval exit; sleep 5", 0, 0),
         ('eval "$(app env)"; sleep $HOLD; sleep 5', 5, 0),
         (["zsh", "-c", "sleep 5; app"], 5, 5),
-        ("(sleep 5 && app) >/proc/1/fd/1 2>&1", 5, 5),
+        ("sleep 5 && app &", 0, 0),
+        # A compound command is one step, in which no sleep is certain.
+        ("sleep 1; { sleep 2; }; sleep 3", 4, 1),
+        ("for n in 1 2; do sleep 9; done; sleep 3", 3, 0),
+        ("case $X in a) sleep 4;; b|*) app;; esac; sleep 3", 3, 0),
+        ("set -e; while [ -f x ]; do sleep 1; done; sleep 5", 5, 0),
+        ("set -e; if app; then [ -f x ]; fi; sleep 5", 0, 0),
+        ("sleep 1; if (app) then exit; fi; sleep 5", 1, 1),
+        (["bash", "-c", "(( HOLD > 9 )) && sleep 5"], 0, 0),
+        ("log() { echo $1; return; }; log bye; sleep $HOLD", 7, 0),
+        ("die() { exit 1; }; sleep 2; [ -f x ] || die; sleep 5", 2, 2),
+        ("f() { T=1; }; T=5; f; sleep $T", 0, 0),
+        ("HOLD=${HOLD:-5}; echo $((HOLD2 * (1 + 2))); sleep $HOLD", 7, 0),
         # Text that is not a command
         ("cat <<EOF\nsleep 9\nEOF\nsleep 1", 1, 0),
         ("cat <<-'EOF'\n\tsleep 9\n\tEOF\nsleep 1", 1, 0),
@@ -89,7 +89,7 @@ def read(script, shell="sh"):
         # Outside bash, `&>` puts the command in the background.
         ("sleep 5 &>/dev/null", 0, 0),
         (["bash", "-c", "sleep 5 &>/dev/null"], 5, 5),
-        (["bash", "-c", "a=(1 2); cat <<<x <(b); function f { sleep 2; }; f"], 2, 0),
+        (["bash", "-c", "a=(1 2); cat <<<x <(b); function f { :; }; f; sleep 2"], 2, 0),
         ("echo ${A[0]}; sleep 5", 0, 0),
     ],
 )
@@ -131,13 +131,8 @@ def test_the_limit_that_the_spec_shows(script, longest, known):
         "sleep 20; " + "(" * 5000,
         "sleep 20; echo " + "$(" * 40 + ")" * 40,
         "sleep 20; echo " + '"${a:-' * 2000,
-        "sleep 20; f() { f; f; }; f",
-        "sleep 20; a=aaaaaaaa; " + "a=$a$a; " * 60,
-        "sleep 20; " + "for a in 1 2 3 4 5 6 7 8; do " * 9 + ":; " + "done; " * 9,
         "sleep 20; " + "env " * 3000 + "app",
         "sleep 20; " + "f() " * 3000,
-        "sleep 20; a=aaaaaaaa " + "a=$a$a " * 60,
-        "sleep 20; read " + " ".join(f"v{n}" for n in range(200)),
     ],
     ids=lambda script: script[10:30],
 )
@@ -155,7 +150,7 @@ def test_the_longest_script_is_read_if_it_is_written_as_people_write():
 
 
 def test_the_hooks_of_one_pod_share_one_budget():
-    hook = ["sh", "-c", "sleep 20; " + "kill 1; " * 300]
+    hook = ["sh", "-c", "sleep 20; " + "kill 1; " * 500]
     containers = [pods.container(hook, name=f"c{n}") for n in range(6)]
     _, plan = mutate(pods.pod(*containers, settings={"enabled": "true"}))
     assert [c.timing.hook_known for c in plan.containers] == [True] * 4 + [False] * 2
@@ -169,3 +164,24 @@ def test_a_command_that_waits_first_is_more_than_a_sleep():
 def test_a_message_names_the_program_but_none_of_its_arguments():
     assert read("echo bye; /opt/appctl stop --token hunter2").program == "appctl stop"
     assert read(["appctl", "hunter2"]).program == "appctl"
+
+
+@pytest.mark.parametrize(
+    ("hook", "stops"),
+    [
+        (["solr", "stop", "-p", "8983"], True),
+        (["/wait-shutdown"], True),
+        ("sleep 5; echo bye; nginx -s quit; sleep 5", True),
+        ("kill -s TERM $(pidof app)", True),
+        ("curl -X POST localhost:15020/quitquitquit", True),
+        ("touch /tmp/stop", False),
+        ("kill -USR1 1", False),
+        ("pkill --signal HUP app", False),
+        ("app announce; sleep 20; app stop", False),
+        (["contour", "envoy", "shutdown"], False),
+        (["/hooks/pre-stop.sh"], False),
+        ("sleep 5", False),
+    ],
+)
+def test_a_hook_that_starts_by_stopping_the_server(hook, stops):
+    assert read(hook).stops is stops

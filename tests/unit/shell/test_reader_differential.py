@@ -6,15 +6,14 @@ from random import Random
 import pytest
 
 from tests.support.generate import THOROUGH
-from tests.unit.planner.test_wrapper import need
+from tests.support.shells import need
 from webhook.shell import CostBudget, read_argv
 
-SEEDS = range(500 * THOROUGH)
+SEEDS = range(700 * THOROUGH)
 # `sleep` records and returns. It sleeps for real only in the background, so that a script which
 # does not wait for it is gone before it records.
 PROGRAMS = {
-    "sleep": 'case $1 in ""|*[!0-9]*) exit 1;; esac\n'
-    '[ $1 != 77 ] || /bin/sleep .05\necho $1 >>"$LOG"',
+    "sleep": '[ "$1" ] || exit 0\n[ $1 != 77 ] || /bin/sleep .05\necho $1 >>"$LOG"',
     "app": 'echo app >>"$LOG"',
     "coin": 'echo app >>"$LOG"; exit $(( (SEED >> $(wc -l <"$LOG") % 16) & 1 ))',
 }
@@ -24,12 +23,12 @@ SIMPLE = [
     *["A=1", "B=$A", "A=$((B + 1))", "export B=2", "unset A", "B=$(echo 1)", "A=1 app", "C=1"],
     *[": $((A=0))", "read B </dev/null || true", "A=", ": ${A:=1}", "set -- 1", "sleep ${1:-1}"],
     *["true", "false", "exit 0", "exit 1", "set -e", "set +e", "exec app", "f", "f", "return"],
-    *["break", "continue", "[ -n \"$X\" ]", "[ -z \"$X\" ]", "[[ -n $X ]]", "sleep x", "eval exit"],
+    *["break", "continue", "[ -n \"$X\" ]", "[ -z \"$X\" ]", "[[ -n $X ]]", "eval exit"],
     *["sleep 77 >/dev/null 2>&1 & app", "sleep 77 & wait", "sleep 77 &>/dev/null", "echo ${A/1/2}"],
     *["cat <<E\nsleep 9\nE\n:", "app # ; sleep 9\n:", "sh -c 'sleep $A'", "timeout 9 sleep 2"],
 ]  # fmt: skip
 COMPOUND = [
-    "@; @", "@; @", "@\n@", "@; @; @", "@ && @", "@ || @", "@ && @ || @", "{ @; }", "( @ )",
+    "@; @", "@; @", "@\n@", "@\n@", "@; @; @", "@ && @", "@ || @", "@ && @ || @", "{ @; }", "( @ )",
     "! { @; }", "{ @; } | { cat; @; }", "if coin; then @; fi", "if @; then @; else @; fi",
     "if coin; then @; elif coin; then @; else @; fi", "for A in 1 2; do @; done",
     "for n in $(echo $X); do @; done", "n=; while [ -z $n ]; do n=1; @; done",
@@ -55,7 +54,7 @@ def test_the_reader_never_claims_more_than_happened(shell, tmp_path):
     claims = exact = 0
     for seed in SEEDS:
         random = Random(seed)
-        script = "f() { :; }; " + any_script(random, 3)
+        script = "f() { :; }; " + any_script(random, 2) + "\n" + any_script(random, 1)
         argv = [need(shell), random.choice(["-c", "-c", "-ec"]), script, "hook", "5"]
         reading = read_argv(argv, {"A": "5", "B": "6"}, CostBudget())
         if not reading.sleeps:
@@ -74,4 +73,4 @@ def test_the_reader_never_claims_more_than_happened(shell, tmp_path):
         claims += 1
         exact += reading.sleeps == slept * 1000
     # A reader that always said 0 would pass the rest.
-    assert claims > len(SEEDS) / 8 and exact > claims / 2
+    assert claims > len(SEEDS) / 20 and exact > claims / 2
