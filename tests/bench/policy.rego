@@ -32,7 +32,7 @@ hook(path, container) := {"op": "add", "path": path, "value": {"preStop": {"slee
 } else := {
 	"op": "add",
 	"path": concat("", [path, "/preStop/exec/command"]),
-	"value": array.concat(["/bin/sh", "-c", sprintf(`sleep %d; exec "$@"`, [delay]), "lameduck"], argv),
+	"value": array.concat(["/bin/sh", "-c", sprintf("trap 'exec \"$@\"' EXIT\nPATH=$PATH:/usr/bin:/bin sleep %d", [delay]), "lameduck"], argv),
 } if {
 	argv := container.lifecycle.preStop.exec.command
 	not "lameduck" in argv

@@ -16,6 +16,10 @@ spec:
   variables:
     - name: delay
       expression: duration(object.metadata.annotations["lameduck.io/delay"]).getSeconds()
+    - name: script  # CEL has no checksum, so this one is that of the benchmark's delay
+      expression: |-
+        "# lameduck/2 pause=" + string(variables.delay) + " sum=5d36ffe7\ntrap 'exec \"$@\"' EXIT\n"
+          + "PATH=$PATH:/usr/bin:/bin sleep " + string(variables.delay)
   mutations:
     - patchType: JSONPatch
       jsonPatch:
@@ -25,7 +29,7 @@ spec:
             JSONPatch{
               op: "add",
               path: "/spec/containers/" + string(index) + "/lifecycle/preStop/exec/command",
-              value: ["/bin/sh", "-c", "sleep " + string(variables.delay) + '; exec "$@"', "lameduck"]
+              value: ["/bin/sh", "-c", variables.script, "lameduck"]
                 + container.lifecycle.preStop.exec.command
             }
           ) + [

@@ -7,6 +7,7 @@ import jsonpatch
 from webhook.config import read_config
 from webhook.planner import Namespace, plan, read_pod
 from webhook.planner.hooks import toolbox, wrapper
+from webhook.planner.timing import Timing
 
 
 def mutate(pod, config=None, namespace="shop", enabled=None):
@@ -63,4 +64,5 @@ def _summary(before, after):
         return f"sleep {after['sleep']['seconds']}"
     found = wrapper.parse(tuple(after["exec"]["command"]))
     shell = "toolbox" if found.shell in toolbox.SHELLS else found.shell[0]
-    return f"{shell} {found.order} {found.pause}" + (f" {found.wait}" if found.wait else "")
+    timing = found.shown_in(Timing())
+    return f"{shell} {timing.order} {timing.pause}" + (f" {timing.wait}" if timing.wait else "")

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -19,6 +20,23 @@ REPORTER = """#!/bin/bash -p
 printf '%s\\0' "$@" >>"$LOG.argv"; /bin/cat /proc/$$/environ >"$LOG.env"; echo hook >>"$LOG"
 exit ${STATUS:-0}
 """
+
+
+# Stands in for a container's PID 1: it runs a command, and exits with 99 if it inherits a process.
+INIT = """
+import ctypes, os, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+status = subprocess.call(sys.argv[1:])
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    sys.exit(status)
+sys.exit(99)
+"""
+
+
+def under_init(argv):
+    return [sys.executable, "-SIc", INIT, *argv]
 
 
 def need(program):
@@ -43,13 +61,13 @@ class Image:
         (self.folder / name).write_text(text)
         (self.folder / name).chmod(0o755)
 
-    def wrap(self, hook, fields=None, **settings):
+    def wrap(self, hook, fields=None, spec=None, **settings):
         """The planner's wrapper, with its paths moved into this folder."""
         choice = "toolbox" if self.shell == "toolbox" else "image"
         settings = {"shell": choice, "delay": "1"} | {
             k.replace("_", "-"): v for k, v in settings.items()
         }
-        pod = pods.pod(pods.container(hook, **fields or {}), settings=settings)
+        pod = pods.pod(pods.container(hook, **fields or {}), settings=settings, **spec or {})
         stored, plan = mutate(pod, CONFIG)
         assert plan.containers[0].action == "wrapped", plan.findings
         assert mutate(stored, CONFIG)[1].patch == ()
@@ -60,7 +78,7 @@ class Image:
         moved = [places.get(word, word).replace(toolbox.BUSYBOX, busybox) for word in argv[:ours]]
         return moved + argv[ours:]
 
-    def start(self, argv, **env):
+    def start(self, argv, files=(), **env):
         for file in self.folder.glob("log*"):
             file.unlink()
         return subprocess.Popen(
@@ -70,6 +88,7 @@ class Image:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=self.folder,
+            pass_fds=files,
         )
 
     def run(self, argv, **env):
@@ -79,7 +98,12 @@ class Image:
         return process.returncode
 
     def received(self, what):
-        return self.log.with_suffix(f".{what}").read_bytes().decode().split("\0")[:-1]
+        return (
+            self.log.with_suffix(f".{what}")
+            .read_bytes()
+            .decode(errors="surrogateescape")
+            .split("\0")[:-1]
+        )
 
     def received_env(self):
         return dict(entry.split("=", 1) for entry in self.received("env"))
@@ -87,6 +111,11 @@ class Image:
 
 def hurried(argv, seconds=0.01):
     """With a short pause in place of one second, for the tests that are not about time."""
+    return edited(argv, r"(?m)^(\S+ sleep) 1\b", rf"\1 {seconds}")
+
+
+def edited(argv, pattern, replacement):
+    """The wrapper with a change to its own shell text."""
     at = argv.index("-c") + 1
-    script = re.sub(r"sleep 1\b", f"sleep {seconds}", argv[at], count=1)
-    return [*argv[:at], script, *argv[at + 1 :]]
+    scripts = {at, at + 2} if "Start again" in argv[at] else {at}
+    return [re.sub(pattern, replacement, w) if n in scripts else w for n, w in enumerate(argv)]

@@ -208,7 +208,7 @@ def _read_container(
 
 def _standing_timing(bare: Timing, unwrapped: Unwrapped) -> Timing:
     if wrapper := unwrapped.wrapper:
-        return replace(bare, order=wrapper.order, pause=wrapper.pause, wait=wrapper.wait)
+        return wrapper.shown_in(bare)
     return replace(bare, order=Order.DELAY_FIRST, pause=unwrapped.extra_sleep)
 
 

@@ -13,7 +13,7 @@ from webhook.planner.result import ContainerShutdown
 from webhook.planner.settings.values import MAX, Delay
 from webhook.planner.status import Action, Record
 from webhook.planner.timing import Timing
-from webhook.pod import Exec, Handler, Sleep
+from webhook.pod import Exec, Handler, Pod, Sleep
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -54,7 +54,7 @@ def render(seen: SeenPod, choices: Sequence[Choice], budget: Budget) -> tuple[Ro
     return tuple(
         _left_out(each, choice, budget.after)
         if isinstance(choice, LeftOut)
-        else _row(each, choice, *next(settled), budget.after)
+        else _row(each, choice, *next(settled), budget.after, seen.pod)
         for each, choice in zip(seen.containers, choices, strict=True)
     )
 
@@ -74,9 +74,10 @@ def _row(
     timing: Timing,
     asked: Timing,
     grace: int,
+    pod: Pod,
 ) -> Row:
     demand = choice.demand
-    hook, record = _hook(each, choice, timing, grace)
+    hook, record = _hook(each, choice, timing, grace, pod)
     shutdown = ContainerShutdown(
         each.name,
         each.slot.sidecar,
@@ -95,21 +96,14 @@ def _row(
 
 
 def _hook(
-    each: SeenContainer, choice: Selected, timing: Timing, grace: int
+    each: SeenContainer, choice: Selected, timing: Timing, grace: int, pod: Pod
 ) -> tuple[Handler | None, Record]:
     """The hook that gives this timing, and its record for the status."""
     if isinstance(choice, Wrapped):
         if record := earlier.longer_sleep(each, timing, grace):
             return earlier.unwrapped_hook(each, grace), record
         if choice.always or timing.pause:
-            ports = each.slot.container.tcp_ports if timing.wait else ()
-            wrapper = replace(
-                choice.wrapper,
-                order=timing.order,
-                pause=timing.pause,
-                wait=timing.wait,
-                ports=ports,
-            )
+            wrapper = choice.wrapper.timed(timing, pod, each.slot.container.tcp_ports, False)
             return Handler(exec=Exec(wrapper.argv())), Record(Action.WRAPPED, timing.delay)
     seconds = min(timing.pause + timing.sleeps, grace)
     if _becomes_native(each, choice.demand.delay, timing, seconds):

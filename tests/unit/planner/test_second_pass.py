@@ -26,7 +26,7 @@ def test_a_longer_delay_replaces_the_wrapper_and_extends_by_the_difference():
 
 def test_a_shorter_delay_never_lowers_the_grace_period():
     again, _ = mutate(annotate(stored(container(SOLR)), delay="2"))
-    assert (argv_of(again)[2], grace_of(again)) == ('sleep 2; exec "$@"', 40)
+    assert argv_of(again)[2].endswith("sleep 2") and grace_of(again) == 40
 
 
 def test_a_wrapper_takes_the_place_of_our_native_sleep():

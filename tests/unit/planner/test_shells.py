@@ -42,7 +42,7 @@ def test_a_volume_can_bring_a_shell_to_such_an_image(shell, folder):
     mounts = [{"name": "tools", "mountPath": folder}]
     pod = pod_with([shell, "-c", "sleep 4; stop"], image=DISTROLESS, volumeMounts=mounts)
     stored, plan = mutate(pod)
-    assert argv_of(stored)[:3] == [shell, "-c", 'sleep 6; exec "$@"']
+    assert argv_of(stored)[0] == shell and argv_of(stored)[2].endswith("sleep 6")
     assert "hook-broken" not in ids(plan)
 
 

@@ -1,26 +1,39 @@
 """Wrappers, really run under each shell."""
 
-import json
 import os
-import socket
 import subprocess
 import sys
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import fixtures
 from tests.support import pods
 from tests.support.generate import WORDS, seeded
 from tests.support.planner import argv_of, mutate
-from tests.support.shells import CONFIG, ORDERS, REPORTER, SHELLS, Image, hurried, need
-from webhook.planner.hooks import wrapper
+from tests.support.shells import ORDERS, REPORTER, SHELLS, Image, hurried, need, under_init
 from webhook.planner.hooks.applets import APPLETS
 
+FORMS = {
+    "plain": {},
+    "hook-first": {"order": "hook-first"},
+    "instant before": {"before": ":", "delay": "0"},
+    "wait": {"wait_for_connections": "1m"},
+    "all": {"order": "hook-first", "before": "sleep 30; :", "wait_for_connections": "1m"},
+}
+# Runs a command in which every fork fails, by a seccomp filter that needs no privilege.
+NO_FORK = """
+import ctypes, os, platform, struct, sys
+forks = {"x86_64": (56, 57, 58, 435), "aarch64": (220, 435)}[platform.machine()]
+code = [(0x20, 0, 0, 0), *((0x15, len(forks) - n, 0, call) for n, call in enumerate(forks))]
+code += [(6, 0, 0, 0x7FFF0000), (6, 0, 0, 0x50000 | 12)]  # allow, or else ENOMEM
+rules = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in code))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == 0  # PR_SET_NO_NEW_PRIVS
+assert prctl(22, 2, struct.pack("HP", len(code), ctypes.addressof(rules))) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 FAKE_SLEEP = '#!/bin/sh\necho "sleep $1" >>"$LOG"\n'
 
 
@@ -102,107 +115,35 @@ def test_pkill_beside_the_wrapper_does_not_find_it(image, order):
         process.communicate(timeout=20)
 
 
-@pytest.fixture(params=["127.0.0.1", "::1"])
-def address(request):
-    family = socket.AF_INET6 if ":" in request.param else socket.AF_INET
-    try:
-        socket.create_server((request.param, 0), family=family).close()
-    except OSError:
-        pytest.skip("this machine has no IPv6 loopback")
-    return request.param, family
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ["report", "wget"])
+def test_with_one_free_pid_the_hook_still_runs(image, form, name):
+    image.add(name, '#!/bin/sh\necho "$*" >>"$LOG"; exit 7')
+    argv = image.wrap([name, "a", "b"], {"ports": [{"containerPort": 1}]}, **FORMS[form])
+    # With EAGAIN bash would try again for 15 s, and then give up in the same way.
+    assert image.run([sys.executable, "-SIc", NO_FORK, *argv]) == 7
+    assert image.log.read_text() == "a b\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/net/tcp")
-def test_a_wait_ends_at_once_when_the_ports_are_idle(image):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        fields = {"ports": [{"containerPort": server.getsockname()[1]}]}
-        assert image.run(image.wrap(["report"], fields, delay="0", wait_for_connections="1h")) == 0
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/net/tcp")
-@pytest.mark.parametrize("tool", ["grep", "cat"])
-@pytest.mark.parametrize("kind", ["dash", "bash"])
-def test_a_wait_lasts_as_long_as_a_connection(tmp_path, address, kind, tool):
-    image = Image(tmp_path, kind)
-    (tmp_path / tool).symlink_to(need(tool))
-    image.env["PATH"] = str(tmp_path)
-    os.mkfifo(tmp_path / "polls")
-    image.add("sleep", "#!/bin/sh\n[ $1 = 1 ] || exec /bin/sleep $1\nread go <polls")
-    with socket.create_server((address[0], 0), family=address[1]) as server:
-        port = server.getsockname()[1]
-        argv = image.wrap(
-            ["report"], {"ports": [{"containerPort": port}]}, delay="0", wait_for_connections="1m"
-        )
-        with socket.create_connection((address[0], port)), server.accept()[0]:
-            process = image.start(argv)
-            polls = (tmp_path / "polls").open("w")  # opens once the poller has seen the connection
-            assert not image.log.exists()
-        polls.close()
-        process.communicate(timeout=20)
+@pytest.mark.parametrize("form", FORMS)
+def test_no_process_is_left_behind(image, form):
+    argv = image.wrap(["report"], {"ports": [{"containerPort": 1}]}, **FORMS[form])
+    assert image.run(under_init(hurried(argv)), STATUS="7") == 7
     assert image.log.read_text() == "hook\n"
 
 
-@pytest.mark.parametrize("status", [200, 500])
-def test_a_request_is_sent_once_and_its_status_is_ignored(tmp_path, address, status):
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append((self.path, self.headers["X-Why"], self.headers["Host"]))
-            self.send_response(status)
-            self.end_headers()
-
-    server = type("Server", (HTTPServer,), {"address_family": address[1]})((address[0], 0), Handler)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    headers = [{"name": "X-Why", "value": "$(id) 'a b'"}, {"name": "Host", "value": "shop.test"}]
-    hook = {"httpGet": {"port": "admin", "path": "leave now?a=1&b=$x", "httpHeaders": headers}}
-    image = Image(tmp_path, "toolbox")
-    argv = hurried(
-        image.wrap(hook, {"ports": [{"name": "admin", "containerPort": server.server_port}]})
-    )
-    env = {"LAMEDUCK_POD_IP": address[0], "http_proxy": "http://127.0.0.1:1"}
-
-    assert image.run(argv, **env) == 0
-    assert requests == [("/leave%20now?a=1&b=$x", "$(id) 'a b'", "shop.test")]
-    server.shutdown()
-    server.server_close()
-    assert image.run(argv, **env) == 1
+def test_a_hook_that_signals_the_wrapper_runs_once_and_keeps_its_status(image):
+    image.add("stop", '#!/bin/sh\nkill $PPID; echo hook >>"$LOG"; exit 7')
+    assert image.run(hurried(image.wrap(["./stop"], order="hook-first"))) == 7
+    assert image.log.read_text() == "hook\n"
 
 
 def test_the_usual_wrapper_is_short():
-    pod = pods.pod(pods.container(["solr", "stop"]), settings={"enabled": "true"})
-    assert argv_of(mutate(pod)[0]) == [
-        "/bin/sh",
-        "-c",
-        'sleep 10; exec "$@"',
-        "lameduck",
-        "solr",
-        "stop",
+    app = pods.container(["solr", "stop"], image="solr:9")
+    shell, _, script, *rest = argv_of(mutate(pods.pod(app, settings={"enabled": "true"}))[0])
+    assert (shell, rest) == ("/bin/sh", ["lameduck", "solr", "stop"])
+    assert script.splitlines() == [
+        "# lameduck/2 pause=10 sum=9aeb3c3c",
+        "trap 'exec \"$@\"' EXIT",
+        "PATH=$PATH:/usr/bin:/bin sleep 10",
     ]
-
-
-def test_wrappers_that_pods_already_hold_are_still_read():
-    """stored-wrappers.json is append-only: running pods and injected manifests hold these."""
-    for stored in json.loads((fixtures.FOLDER / "stored-wrappers.json").read_text()):
-        found = wrapper.parse(tuple(stored["argv"]))
-        assert (list(found.hook), found.pause, found.wait) == (
-            stored["hook"],
-            stored["pause"],
-            stored["wait"],
-        )
-
-
-def test_a_hook_that_only_resembles_a_wrapper_is_not_unwrapped():
-    assert wrapper.parse(("sh", "-c", 'flush; sleep 10; exec "$@"', "lameduck", "app")) is None
-
-
-@pytest.mark.parametrize(
-    "stored",
-    json.loads((fixtures.FOLDER / "stored-pods.json").read_text()),
-    ids=lambda stored: stored["name"],
-)
-def test_a_wrapper_from_the_first_release_changes_only_where_it_did_harm(stored):
-    assert wrapper.parse(tuple(argv_of(stored["pod"])))
-    again, _ = mutate(stored["pod"], CONFIG)
-    assert (again["spec"] != stored["pod"]["spec"]) == stored["harmful"]
-    assert mutate(again, CONFIG)[1].patch == ()

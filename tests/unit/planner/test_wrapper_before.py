@@ -2,12 +2,14 @@
 
 import os
 import select
+import sys
+from itertools import cycle
 
 import pytest
 
 from tests.support import pods
 from tests.support.planner import argv_of, hook_of, message, mutate
-from tests.support.shells import CONFIG, ORDERS, SHELLS, Image, hurried
+from tests.support.shells import CONFIG, ORDERS, SHELLS, Image, hurried, under_init
 from webhook.planner.hooks.wrapper import MAX_WORD
 
 # Each holds the pipe "alive" open for as long as any of its processes runs.
@@ -15,8 +17,18 @@ HANGING = [
     "echo >gate; exec sleep 30",
     "echo >gate; sleep 30; true",
     "(sleep 30 | cat) & echo >gate",
-    "exec 9<&-; sh -c 'echo >gate; while :; do sleep 30; done'; true",
+    "exec 9<&-; echo 'echo >gate; while :; do sleep 30; done' >loop; sh loop; true",
+    "sleep 30 & sleep 30 & echo >gate; sleep 30",
+    "echo >gate; until x=$(sleep 30 | cat); do sleep 30 2>/dev/null; sleep 30; done",
+    "echo >gate; while :; do (while :; do sleep 30; done); done",
+    "trap '' TERM; echo >gate; sleep 30; echo went on >>$LOG",
 ]
+STARTS_AGAIN = """import os, time
+open("gate", "w").write("\\n")
+while True:
+    os.spawnlp(os.P_WAIT, "sleep", "sleep", "30")
+    time.sleep(1)
+"""
 
 
 @pytest.fixture(params=SHELLS)
@@ -25,20 +37,29 @@ def image(request, tmp_path):
     return Image(tmp_path, request.param)
 
 
-def assert_ends(image, before, fields=None, env=None, **settings):
+def assert_ends(image, before, fields=None, env=None, reaped=True, **settings):
     os.mkfifo(image.folder / "alive")
     alive = os.open(image.folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
     image.add("stop", "#!/bin/sh\nread go <gate; exit 7")
     argv = image.wrap(["./stop"], fields, before=f"exec 8>alive; {before}", **settings)
-    assert image.run(hurried(argv), **env or {}) == 7
+    assert image.run(under_init(hurried(argv)) if reaped else hurried(argv), **env or {}) == 7
+    assert not image.log.exists()
     assert select.select([alive], [], [], 10)[0] and os.read(alive, 1) == b""
     os.close(alive)
 
 
-@pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("before", HANGING)
-def test_nothing_of_before_outlives_the_wrapper(image, order, before):
+@pytest.mark.parametrize(("before", "order"), [*zip(HANGING, cycle(ORDERS))])
+def test_nothing_of_before_outlives_the_wrapper(image, before, order):
     assert_ends(image, before, order=order)
+
+
+def test_what_has_detached_itself_is_ended_too(image):
+    assert_ends(image, "(sleep 30 &); echo >gate", reaped=False)
+
+
+def test_a_program_that_starts_its_child_again_is_ended(image):
+    image.add("loop", f"#!{sys.executable} -SI\n{STARTS_AGAIN}")
+    assert_ends(image, "exec ./loop")
 
 
 @pytest.mark.parametrize(("name", "value"), [("FUNCNEST", "1"), ("SHELLOPTS", "noglob")])
@@ -84,7 +105,7 @@ def test_with_no_delay_before_still_gets_a_moment(image):
 )
 def test_only_a_before_that_may_last_is_looked_for(before, ended):
     pod = pods.pod(settings={"before": before, "shell": "image"})
-    assert ("/proc/" in argv_of(mutate(pod, CONFIG)[0])[2]) == ended
+    assert ("/proc/" in " ".join(argv_of(mutate(pod, CONFIG)[0]))) == ended
 
 
 @pytest.mark.parametrize("settings", [{}, {"before": ":"}, {"order": "hook-first"}])

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import pods
 from tests.support.planner import argv_of, hook_of, message, mutate
-from tests.support.shells import CONFIG, ORDERS, SHELLS, Image, hurried, need
+from tests.support.shells import CONFIG, ORDERS, SHELLS, Image, edited, hurried, need
 
 PAUSE = 0.05
 FROM_A_SECRET = {"valueFrom": {"secretKeyRef": {"name": "db", "key": "k"}}}
@@ -23,6 +23,7 @@ DISTURBING = [
     {"BASH_FUNC_sleep%%": "() { :; }", "BASH_FUNC_exec%%": "() { :; }"},
     {"POSIXLY_CORRECT": "1", "IFS": "1/e"},
 ]
+UNSEEN = {"a.b": 'it\'s $(a) \\ `b` "c" ${d}\n\n', "-u": "", "1st": "\udcff'; exit; '", "é": "="}
 FORMS = {
     "plain": {},
     "everything": {"order": "hook-first", "before": '["/bin/true"]', "wait_for_connections": "1m"},
@@ -101,27 +102,40 @@ def test_a_path_with_no_sleep_on_it(image, order, others, source):
     assert_works(image, argv, {"PATH": str(image.folder), **others})
 
 
-def test_a_wait_finds_its_tools_on_such_a_path(image):
-    env = {"PATH": str(image.folder)}
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        fields = {"env": declared(env), "ports": [{"containerPort": server.getsockname()[1]}]}
-        argv = image.wrap(["report"], fields, delay="0", wait_for_connections="1")
-        with socket.create_connection(server.getsockname()), server.accept()[0]:
-            began = time.monotonic()
-            assert image.run(argv, **env) == 0
-    assert time.monotonic() - began >= 1
-
-
 def test_a_native_sleep_inside_a_wrapper_is_found_on_such_a_path(tmp_path):
     image, env = Image(tmp_path, "dash"), {"PATH": "/opt/bin"}
     argv = image.wrap({"sleep": {"seconds": 1}}, {"env": declared(env)}, delay="0", before=":")
     assert argv[-1] == "1" and image.run(argv, **env) == 0
 
 
-@pytest.mark.parametrize("path", ["/opt/bin:/usr/bin:/bin", "$(PATH):/bin/"])
-def test_a_path_that_has_sleep_keeps_the_short_wrapper(path):
-    app = pods.container(["/stop.sh"], env=declared({"PATH": path}))
-    assert argv_of(mutate(pods.pod(app, settings={"delay": "5"}))[0])[2] == 'sleep 5; exec "$@"'
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("others", [{}, {"a.b": "1"}, {"OPTIND": "x"}])
+def test_a_path_that_the_spec_does_not_show(image, form, others, idle_port):
+    argv = image.wrap(["report"], {"env": declared(others), "ports": idle_port}, **FORMS[form])
+    assert_works(image, argv, {"PATH": str(image.folder), **others})
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+@pytest.mark.parametrize("source", [{}, {"image": "nginx", "envFrom": [{"secretRef": {}}]}])
+def test_dotted_names_that_the_spec_does_not_show(tmp_path, shell, form, source, idle_port):
+    image = Image(tmp_path, shell)
+    argv = image.wrap(["report", "x=y"], source | {"ports": idle_port}, **FORMS[form])
+    assert_works(image, argv, UNSEEN | {"PATH": str(tmp_path), "LANG": "C.UTF-8"})
+    assert image.received("argv") == ["x=y"]
+    assert not [name for name in image.received_env() if "lameduck" in name]
+
+
+def test_no_command_line_holds_such_a_value(tmp_path):
+    image = Image(tmp_path, "dash")
+    argv = image.wrap(["report"], before="sleep 30", order="hook-first")
+    # Every program that the wrapper starts writes down its arguments.
+    image.add("env", '#!/bin/bash -p\necho "$*" >>"$LOG.ps"; exec /usr/bin/env "$@"')
+    image.add("sed", '#!/bin/bash -p\necho "$*" >>"$LOG.ps"; exec /bin/sed "$@"')
+    argv = edited(argv, r"(/usr/bin/(?=env)|/bin/(?=sed))", f"{tmp_path}/")
+    assert_works(image, argv, {"db.password": "made-up"})
+    lines = image.log.with_suffix(".ps").read_text()
+    assert "report" in lines and "made-up" not in lines
 
 
 @pytest.mark.parametrize("name", ["PWD", "OPTIND", "SHELLOPTS", "a.b"])

@@ -1,4 +1,4 @@
-"""An httpGet hook as arguments for BusyBox's wget, and back."""
+"""An httpGet hook as arguments for a wrapper, and back, and the shell text that sends it."""
 
 import re
 from typing import Any
@@ -7,6 +7,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
+from webhook.planner.hooks.text import Text
 from webhook.pod import Container
 
 POD_IP = "LAMEDUCK_POD_IP"
@@ -18,6 +19,27 @@ _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _URL = re.compile(r" *+(?:[A-Za-z][-+.A-Za-z0-9]*+:)?(?://[^/?#]*+)?([^?#]*+)(?:\?([^#]*+))?")
 _MAX_PATH = 128 * 1024  # of one argument
 _URL_PUNCTUATION = "/%?:@!$&'()*+,;=[]"
+_DEFAULT_HEADERS = {"host": "$host:$port", "user-agent": "kube-lifecycle/lameduck", "accept": "*/*"}
+# As the kubelet does, this follows redirects on the pod's own address only, reads 10 KiB of the
+# body, and fails only if no response comes. BusyBox's wget would follow a redirect anywhere, and
+# with no -e its nc would half-close the connection, which servers take for a client that has left.
+_SEND = Text(r"""# Send the httpGet hook's request.
+get='printf "%s\r\n" "$@" "Connection: close" ""
+  IFS=$(printf " \t\r") size=10240; read -r x status x || exit
+  while IFS=:$IFS read -r name value && [ "$name" ]; do case $status$name in
+    30[12378][Ll]ocation) echo "$value" >&7;;
+    ???[Cc]ontent-[Ll]ength) [ $value -gt $size ] || size=$value;; esac; done
+  @tool head -c $size >/dev/null; true'
+host=$LAMEDUCK_POD_IP; case $host in *:*) host="[$host]";; esac; url=http://$host$1; shift
+for x; do shift; [ "$x" = --header ] || set -- "$@" "$x"; done
+for hop in 1 2 3 4 5 6 7 8 9 10; do
+  port=${url#"http://$host"}; path=/${port#*/}; port=${port%%/*}; port=${port#:}
+  url=$(@tool nc $LAMEDUCK_POD_IP "${port:=80}" -e @tool sh -c "$get" get \
+    "GET ${path%%#*} HTTP/1.1" @defaults"$@" 7>&1) || exit 1
+  case $url in //*) url=http:$url;; /*) url=http://$host:$port$url;; ""|*://*) ;;
+    *) path=${path%%\?*}; url=http://$host:$port${path%/*}/$url;; esac
+  case $url in "http://$host"/*|"http://$host":*/*) ;; *) exit 0;; esac
+done; exit 1""")
 
 
 class _Header(Struct):
@@ -33,7 +55,7 @@ class _Request(Struct, rename="camel", forbid_unknown_fields=True):
     http_headers: list[_Header] | None = None
 
 
-def wget_arguments(http_get: dict[str, Any], container: Container) -> tuple[str, ...]:
+def arguments_of(http_get: dict[str, Any], container: Container) -> tuple[str, ...]:
     """`:PORT/PATH`, then the headers. Raises ValueError if the kubelet's request would differ."""
     try:
         request = msgspec.convert(http_get, _Request)
@@ -59,6 +81,12 @@ def http_get(arguments: tuple[str, ...]) -> dict[str, Any] | None:
     if pairs := [header.partition(": ") for header in arguments[2::2]]:
         request["httpHeaders"] = [{"name": name, "value": value} for name, _, value in pairs]
     return request
+
+
+def sending(arguments: tuple[str, ...], busybox: str) -> str:
+    given = {header.partition(":")[0].lower() for header in arguments[2::2]}
+    defaults = [f'"{k.title()}: {v}" ' for k, v in _DEFAULT_HEADERS.items() if k not in given]
+    return _SEND.fill(tool=busybox, defaults="".join(defaults))
 
 
 def _port(port: int | str, container: Container) -> int:

@@ -57,7 +57,7 @@ class Shells:
             raise CannotWrapError("on Windows only a native sleep is possible; delay in the hook")
         is_request = isinstance(hook, Handler) and hook.http_get is not None
         if is_request or settings.shell is ShellChoice.TOOLBOX:
-            wrapper = fit(self._toolbox.shell, container, settings, hook)
+            wrapper = fit(self._toolbox.shell, container, settings, hook, bool(has_shell))
             if cure := self._toolbox_cure(container):
                 raise CannotWrapError(f"this needs the toolbox; {cure}")
             return wrapper
@@ -65,7 +65,7 @@ class Shells:
         problem = None
         for shell in self._candidates(container, settings.shell, hook, has_shell):
             try:
-                return fit(shell, container, settings, hook)
+                return fit(shell, container, settings, hook, bool(has_shell))
             except CannotWrapError as error:
                 problem = problem or str(error)
         if problem:

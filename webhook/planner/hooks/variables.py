@@ -21,18 +21,29 @@ _SETS = {
     "sh": _BASH_SETS | {"POSIXLY_CORRECT"},  # it may be any of the others
 }
 
-# Options in SHELLOPTS that change nothing in any wrapper, and in `sleep N; exec "$@"`.
+# Options in SHELLOPTS that change nothing in any wrapper, and in one that only pauses.
 _HARMLESS = frozenset(
-    {"", "braceexpand", "errtrace", "functrace", "hashall", "interactive-comments"}
-    | {"noclobber", "nounset", "xtrace"}
+    {"", "braceexpand", "errtrace", "functrace", "hashall", "interactive-comments", "xtrace"}
 )
-_HARMLESS_IF_PLAIN = _HARMLESS | {"errexit", "noglob", "pipefail"}
+_HARMLESS_IF_PLAIN = _HARMLESS | {"errexit", "noclobber", "noglob", "nounset", "pipefail"}
 # Bash takes functions from its environment, and one of these would replace a command of ours.
-_COMMANDS = "[ cat command eval exec exit export grep kill read set shift sleep true unset wait"
+_COMMANDS = (
+    ": [ break cat command echo eval exec exit export false grep kill ls read return set shift "
+    "sleep tr trap true unset wait"
+)
 _FUNCTIONS = frozenset(
     f"BASH_FUNC_{command}{suffix}" for command in _COMMANDS.split() for suffix in ("%%", "()")
 )
 _NUMBER = re.compile(r"[0-9]{1,9}")
+
+# For variables of the image or of envFrom, which the spec does not show and which may be secret.
+# dash comes with GNU's env, whose -S fills in values itself, so no command line ever holds one.
+RESCUE = r"""# dash drops variables such as a.b. Keep them for the hook.
+keep() { set -- lameduck_v$((lameduck_v += 1)) "$1"
+  export "$1=$2" lameduck_env="-u $1 ${lameduck_env:--u lameduck_env --} \${$1}"; }
+{ /usr/bin/env -S /bin/true && eval "$(LC_ALL=C /bin/sed -z \
+  "/^[A-Za-z_]\w*=/d; s/'/'\\\\''/g; s/^/keep '/; s/$/';/" /proc/$$/environ)"; } 2>/dev/null"""
+WITH_THE_RESCUED = '[ "$lameduck_env" ] && exec /usr/bin/env -S "$lameduck_env" "$@"'
 
 
 class Variables:
@@ -42,14 +53,6 @@ class Variables:
         self._container = container
         self._shell = program_name(shell[0])
         self.values = container.literal_env()
-
-    def path_has(self, folder: str) -> bool:
-        """An image's own PATH is taken to have it."""
-        if "PATH" not in self.values:
-            return True
-        # The kubelet leaves `$(PATH)` as it is, and the other entries count all the same.
-        declared = [v.value or "" for v in self._container.env or () if v.name == "PATH"]
-        return any(f":{folder}{end}" in f":{declared[-1]}:" for end in (":", "/:"))
 
     def disturbing(self, plain: bool) -> tuple[str, ...]:
         """The names that the shell must not see. `plain`: it only sleeps, then runs the hook."""
@@ -81,8 +84,12 @@ class Variables:
             name for name in names if (name in sets and name in self.values) or self._drops(name)
         ]
 
+    def may_lose_unseen(self, known_image: bool) -> bool:
+        """Only dash drops any: BusyBox does in Debian's build alone. Known images set none."""
+        return self._shell in ("sh", "dash") and bool(self._container.env_from or not known_image)
+
     def _drops(self, name: str) -> bool:
-        """Every shell but bash drops a name like `a.b`."""
+        """Any shell but bash may drop a name like `a.b`."""
         return self._shell != "bash" and not (name.isidentifier() and name.isascii())
 
     def _optind_stops_dash(self) -> bool:

@@ -1,232 +1,259 @@
-"""The shell wrapper, as argv and back. Pods store this format, so it never changes: add to it.
+"""The shell wrapper, as argv and back.
 
-    [env -u NAME...] SHELL -c SCRIPT lameduck [SHELL] [BEFORE...] [NAME=VALUE...] [HOOK...]
+    [env -u NAME...] SHELL -c SCRIPT lameduck [INNER SHELL] [BEFORE...] [NAME=VALUE...] [HOOK...]
 
-Only numbers and fixed text go into SCRIPT. All that users wrote travels in the arguments.
+Only numbers and fixed text go into the scripts. All that users wrote travels in the arguments.
+SCRIPT's first line says what it is, and is all that a later release needs in order to read it:
+
+    # lameduck/2 pause=10 wait=60 hook-first before=3 sum=1c291ca3
+
+So the rest of the text is free to change. The sum tells a wrapper that someone has edited.
 """
 
 import re
-import struct
-from itertools import takewhile
+import zlib
+from itertools import accumulate, pairwise, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from webhook.planner.hooks import toolbox
-from webhook.planner.hooks.http import POD_IP
+from webhook.planner.hooks import before, http, toolbox, variables, version1
+from webhook.planner.hooks.steps import STEPS, Pause, Step, Traffic, WaitForConnections
+from webhook.planner.hooks.text import Text
 from webhook.planner.settings.declarations import Order
+from webhook.planner.timing import Timing
+from webhook.pod import Pod
 from webhook.shell import shell_of
 
 MARK = "lameduck"
+ENV = "/usr/bin/env"
 # Linux starts no program that has a longer argument or variable, in bytes.
 MAX_WORD = 128 * 1024 - 1
 
-# The runtime waits until the hook's output pipes close, so no background job may hold them.
-_QUIET = ">/dev/null 2>&1"
-_FULL_PATH = "PATH=$PATH:/usr/bin:/bin"
-# A "standalone" BusyBox runs its own applet for a bare name. Shells without `exec -a` are not one.
-_LOOK_UP = (
-    'run() { case $1 in */*) exec "$@";; esac; (exec -a true true) 2>&- || exec "$@"; IFS=:; '
-    'for lameduck_dir in $PATH; do [ -f "$lameduck_dir/$1" ] && [ -x "$lameduck_dir/$1" ] && '
-    'exec -a "$1" "$lameduck_dir/$@"; done; exit 127; }'
-)
-# The timer alone sets the limit; the poller only ends it early.
-_WAIT = (
-    "({path}{sleep} {limit} & timer=$!; (while {busy}; do {sleep} 1; done; kill $timer) & "
-    f"wait $timer; kill $!; true) {_QUIET}"
-)
-# State 01 is ESTABLISHED. The smallest images lack grep, but `cat` comes with `sleep`. It is
-# needed because bash reads these files itself in quadratic time.
-_TABLES = "/proc/net/tcp /proc/net/tcp6"
-_GREP = 'grep -qE ":({ports}) [0-9A-F:]+ 01 " ' + _TABLES
-_GREP_OR_READ = (
-    f"if command -v grep; then {{grep}}; else ! cat {_TABLES} | while read -r n here peer state n; "
-    "do case $state$here in {patterns}) exit 1;; esac; done; fi"
-)
-# Like the kubelet, this fails only if no response comes.
-_REQUEST = (
-    f'host=${POD_IP}; case $host in *:*) host="[$host]";; esac; url=http://$host$1; shift; '
-    'case $({busybox} wget -q -Y off -O /dev/null -U kube-lifecycle/lameduck "$@" "$url" '
-    '2>&1) in ""|*"server returned error"*) ;; *) exit 1;; esac'
-)
-# `pkill -f` in a command that runs beside the wrapper would match the wrapper's own arguments.
-# So it moves them to the environment, starts itself again without them, and takes them back.
-_HIDE = (
-    'lameduck_n=0; for lameduck_a do export "lameduck_$((lameduck_n+=1))=$lameduck_a"; done; '
-    "exec {shell} -c 'while [ $# -lt {count} ]; do "
-    r'eval "set -- \"\$@\" \"\$lameduck_$(($#+1))\"; unset lameduck_$(($#+1))"; done; '
-    "shift {skip}; {script}' lameduck"
-)
-# What is left of `before` would become a child of PID 1, and HAProxy waits for all of its children.
-# A shell with no terminal has no process groups, so this walks the tree, in which $4 is a process's
-# parent. What has left the tree is known by the file that it inherited.
-_INHERIT = "9</proc/$$/stat"
-_END_BEFORE = (
-    "end() { for p in /proc/[0-9]*; do read -r s <$p/stat && set -- $1 ${p#/proc/} ${s##*) } && "
-    "{ [ $4 = $1 ] || [ $p/fd/9 -ef /proc/$1/stat ]; } && "
-    f"{{ kill -STOP $2; end $2; kill -KILL $2; }}; done; }}; end $$ {_QUIET}"
-)
+_FORMAT = "# lameduck/2"
+_LABEL = re.compile(r"([a-z-]++)(?:=([0-9]{1,19}+(?:,[0-9]{1,19}+)*+))?")
+_STEP_NAMED = {step.name: step for step in STEPS}
 
-_PAUSE = re.compile(r"sleep ([0-9]{1,19})(?:; (?!done)|'|\Z| >)")
-_LIMIT = re.compile(r"sleep ([0-9]{1,19}) & timer")
-_PORTS = re.compile(r":\(([0-9A-F]{4}(?:\|[0-9A-F]{4})*+)\) ")
-_BEFORE = re.compile(r"& shift ([0-9]{1,6})")
+_FULL_PATH = "PATH=$PATH:/usr/bin:/bin"
+# A "standalone" BusyBox runs its own applet for a bare name. It is one if it finds sh with no PATH.
+_LOOK_UP = """\
+run() { case $1 in */*) exec "$@";; esac; PATH=/dev/null command -v sh >/dev/null || exec "$@"
+  IFS=:; for lameduck_dir in $PATH; do [ -f "$lameduck_dir/$1" ] && [ -x "$lameduck_dir/$1" ] &&
+    exec -a "$1" "$lameduck_dir/$@"; done; exit 127; }"""
+# It moves its arguments to the environment, starts itself again without them, and takes them back.
+_HIDE = Text(r"""# Start again with no arguments, which a `pkill -f` would match.
+lameduck_n=0; for lameduck_a do export "lameduck_$((lameduck_n += 1))=$lameduck_a"; done
+exec @shell -c 'while [ $# -lt @count ]; do
+  eval "set -- \"\$@\" \"\$lameduck_$(($# + 1))\"; unset lameduck_$(($# + 1))"
+done; eval "$1"' lameduck""")
+# A hook may signal every process. The wrapper outlives that, or bash would run the hook again.
+_OUTLIVE_SIGNALS = "trap : HUP INT QUIT TERM USR1 USR2"
 
 
 class Wrapper(Struct, frozen=True, gc=False):
     shell: tuple[str, ...]
-    hook: tuple[str, ...] = ()  # the original argv, or wget's arguments
+    hook: tuple[str, ...] = ()  # the original argv, or the request's arguments
+    http: bool = False
     order: Order = Order.DELAY_FIRST
-    pause: int = 0
-    wait: int = 0
-    ports: tuple[int, ...] = ()
-    before: tuple[str, ...] = ()
-    ends_before: bool = False  # whatever is left of `before` is killed at the end
+    steps: tuple[Step, ...] = ()
+    before: tuple[tuple[str, ...], ...] = ()
     unset: tuple[str, ...] = ()  # variables that would disturb the shell
     carried: tuple[str, ...] = ()  # NAME=VALUE, for variables that the hook would lose
-    own_path: bool = False  # the container's PATH may not lead to `sleep` and `env`
+    harm: str | None = None  # what one of an earlier release can do, and today's would not
+    # These shape only the text, and are not read back.
+    before_lasts: bool = False
     look_up: bool = False
-    http: bool = False
+    rescues: bool = False
+
+    def timed(self, timing: Timing, pod: Pod, ports: tuple[int, ...], follows: bool) -> "Wrapper":
+        """With the steps that give this timing. `follows`: the traffic is the main container's."""
+        traffic = Traffic(pod, ports, follows)
+        steps = (kind.asked_by(timing, traffic) for kind in STEPS)
+        return replace(self, order=timing.order, steps=tuple(filter(None, steps)))
+
+    def shown_in(self, bare: Timing) -> Timing:
+        """The timing of a hook in this wrapper."""
+        timing = replace(bare, order=self.order)
+        for step in self.steps:
+            timing = step.shown_in(timing)
+        return timing
 
     def argv(self) -> tuple[str, ...]:
-        script = "; ".join(self._steps()) or "true"
-        arguments = (*self.before, *self.carried, *self.hook)
+        arguments = (*(word for argv in self.before for word in argv), *self.carried, *self.hook)
+        rescue = [variables.RESCUE] if self.rescues else []
         if self.before or self._hook_runs_beside:
-            arguments = (*self.shell, *arguments)
-            skip = len(self.shell)
-            script = _HIDE.format(
-                shell=_first(skip), count=len(arguments), skip=skip, script=script
-            )
-        argv = (*self.shell, "-c", script, MARK, *arguments)
-        if not self.unset:
-            return argv
-        return (self.env, *(word for name in self.unset for word in ("-u", name)), *argv)
+            inner = "\n".join([*self._guard(), *self._body()])
+            arguments = (inner, *self.shell, *arguments)
+            hide = _HIDE.fill(shell=_words(1, 1 + len(self.shell)), count=len(arguments))
+            script = "\n".join([*self._guard(), *rescue, hide] if rescue else [hide])
+        else:
+            inner = ""
+            script = "\n".join([*self._guard(), *rescue, *self._body()])
+        labels = " ".join([_FORMAT, *self._labels()])
+        script = f"{labels} sum={_sum(labels, script, inner, self.shell)}\n{script}"
+        unset = (ENV, *(word for name in self.unset for word in ("-u", name))) if self.unset else ()
+        return (*unset, *self.shell, "-c", script, MARK, *arguments)
 
-    @property
-    def env(self) -> str:
-        """The program `env`, where no shell is there to look for it."""
-        return "/usr/bin/env" if self.own_path else "env"
+    def _labels(self) -> list[str]:
+        labels = [step.label() for step in self.steps]
+        if self._hook_runs_beside:
+            labels.append("hook-first")
+        if self.before:
+            labels.append("before=" + ",".join(str(len(argv)) for argv in self.before))
+        if self.carried:
+            labels.append(f"carried={len(self.carried)}")
+        return [*labels, "http"] if self.http else labels
 
     @property
     def _hook_runs_beside(self) -> bool:
         return self.order is Order.HOOK_FIRST and bool(self.hook)
 
     @property
-    def _tools(self) -> str:
-        return f"{self.shell[0]} " if self.shell in toolbox.SHELLS else ""
+    def _tool(self) -> str:
+        return self.shell[0] if self.shell in toolbox.SHELLS else _FULL_PATH
 
     @property
     def _run(self) -> str:
         # Always `exec`: a bare "$@" would run a builtin in place of the program.
         return "run" if self.look_up else "exec"
 
-    def _steps(self) -> list[str]:
-        sleep = f"{_FULL_PATH} sleep" if self.own_path else f"{self._tools}sleep"
-        pause = f"{sleep} {self.pause}"
-        wait = [self._wait()] if self.wait else []
+    @property
+    def _before_bounds(self) -> list[int]:
+        """Where each `before` starts among the arguments, and then where the hook does."""
+        hidden = 1 + len(self.shell) if self.before or self._hook_runs_beside else 0
+        return list(accumulate(map(len, self.before), initial=hidden))
 
-        steps = [_LOOK_UP] if self.look_up else []
-        if self.before:
-            steps.append(self._start_before())
-        ending = []
-        if self.ends_before:
-            if not self.pause:  # it has had no time yet
-                steps.append("lameduck_before=$!")
-                ending.append(f"(kill -0 $lameduck_before && {sleep} 1) {_QUIET}")
-            ending.append(_END_BEFORE)
-
-        if self._hook_runs_beside:
-            beside = f"{pause} {_QUIET} & ({self._hook()}); set -- $? $!; wait $2"
-            return [*steps, beside, *wait, *ending, "exit $1"]
-        if self.pause:
-            steps.append(pause)
-        steps += wait
+    def _guard(self) -> list[str]:
+        """The hook is the EXIT trap, so it runs even if the shell gives up, as with no free PID."""
+        lines = [_LOOK_UP] if self.look_up else []
         if not self.hook:
-            return [*steps, *ending, "true"] if ending else steps
-        if ending:
-            return [*steps, f"({self._hook()}); set -- $?", *ending, "exit $1"]
-        return [*steps, self._hook()]
+            return lines
+        if self._call != (hook := self._hook()):
+            lines.append(f"hook() {{ {hook}; }}")
+        return [*lines, f"trap '{self._call}' EXIT"]
 
-    def _start_before(self) -> str:
-        count = len(self.before)
-        files = f"{_QUIET} {_INHERIT}" if self.ends_before else _QUIET
-        return f"({self._run} {_first(count)}) {files} & shift {count}"
+    @property
+    def _call(self) -> str:
+        return 'hook "$@"' if ";" in (hook := self._hook()) else hook
 
     def _hook(self) -> str:
+        skipped = self._before_bounds[-1]
+        commands = [f"shift {skipped}"] if skipped else []
         if self.http:
-            return _REQUEST.format(busybox=self.shell[0])
-        if not self.carried:
-            return f'{self._run} "$@"'
-        if self.own_path:
-            return f'exec "$({_FULL_PATH}; command -v env)" -- "$@"'
-        return f'exec {self._tools}env -- "$@"'
+            return "; ".join([*commands, http.sending(self.hook, self.shell[0])])
+        if self.rescues:
+            commands.append(variables.WITH_THE_RESCUED)
+        if self.carried and self.shell in toolbox.SHELLS:
+            commands.append(f'exec {self._tool} env -- "$@"')
+        elif self.carried:
+            commands += [f'[ -x {ENV} ] && exec {ENV} -- "$@"', 'exec /bin/env -- "$@"']
+        elif self.hook[0] == "sleep" and self.shell not in toolbox.SHELLS:
+            commands.append(f'{_FULL_PATH} exec "$@"')  # it may stand for a native sleep
+        else:
+            commands.append(f'{self._run} "$@"')
+        return "; ".join(commands)
 
-    def _wait(self) -> str:
-        ports = struct.pack(f">{len(self.ports)}H", *self.ports).hex("|", 2).upper()
-        busy = self._tools + _GREP.format(ports=ports)
-        if not self._tools:
-            patterns = "01*:" + ports.replace("|", "|01*:")
-            busy = _GREP_OR_READ.format(grep=busy, patterns=patterns)
-        path = f"{_FULL_PATH}; " if self.own_path else ""
-        return _WAIT.format(path=path, busy=busy, sleep=f"{self._tools}sleep", limit=self.wait)
+    def _body(self) -> list[str]:
+        tool = self._tool
+        texts = [step.text(tool) for step in self.steps]
+        pauses = bool(self.steps) and self.steps[0].starts_at_deletion
+        ends_before = bool(self.before) and (self.before_lasts or not pauses)
+        stays = ends_before or self._hook_runs_beside
+
+        lines = [_OUTLIVE_SIGNALS] if stays else []
+        lines += filter(None, (step.opening(tool) for step in self.steps))
+        if self.before:
+            commands = [f"({self._run} {_words(*at)})" for at in pairwise(self._before_bounds)]
+            lines.append(before.start(commands, ends_before))
+        if not stays:
+            return [*lines, *texts]
+
+        # From here on the EXIT trap only passes on the hook's status.
+        hook = [f'({self._call}); trap "exit $?" EXIT'] if self.hook else []
+        if not self._hook_runs_beside:
+            lines += [*texts, *hook]
+        elif pauses:
+            lines += [f"{texts[0]} &", *hook, "wait $!", *texts[1:]]
+        else:
+            lines += [*hook, *texts]
+        return [*lines, before.end(tool, had_time=pauses)] if ends_before else lines
 
 
 def parse(argv: tuple[str, ...]) -> Wrapper | None:
-    """The wrapper that has exactly this argv, if there is one."""
+    """The wrapper that this argv is, if it is one of ours and nobody has edited it."""
     unset = _unset(argv)
     words = argv[1 + 2 * len(unset) :] if unset else argv
     shell = shell_of(words) if MARK in words[3:5] else None
     if not shell or words[len(shell) : len(shell) + 3 : 2] != ("-c", MARK):
         return None
-    script, rest = words[len(shell) + 1], words[len(shell) + 3 :]
+    script, arguments = words[len(shell) + 1], words[len(shell) + 3 :]
     if len(script) > MAX_WORD:
         return None
-    if script.startswith("lameduck_n=0"):
-        rest = rest[len(shell) :]
-    count = _number(_BEFORE, script)
-    if 4 * count > len(script):  # the script would name each of them
+    if script.startswith(_FORMAT + " "):
+        return _read(Wrapper(shell, unset=unset), script, arguments)
+    old = version1.read(shell, script, arguments)
+    return _from_version1(old, unset) if old else None
+
+
+def _read(wrapper: Wrapper, script: str, arguments: tuple[str, ...]) -> Wrapper | None:
+    first_line, _, text = script.partition("\n")
+    head, _, stated_sum = first_line.rpartition(" sum=")
+    labels = {}
+    for word in head.split(" ", 32)[2:]:
+        if not (label := _LABEL.fullmatch(word)):
+            return None
+        labels[label[1]] = [int(number) for number in (label[2] or "0").split(",", 1000)[:1000]]
+
+    hidden = "before" in labels or "hook-first" in labels
+    inner = arguments[0] if hidden and arguments else ""
+    if stated_sum != _sum(head, text, inner, wrapper.shell):
         return None
-    before, rest = rest[:count], rest[count:]
-    carried = tuple(takewhile(lambda word: "=" in word, rest)) if _runs_env(script) else ()
-    wrapper = Wrapper(
-        shell,
-        hook=rest[len(carried) :],
-        order=Order.HOOK_FIRST if "wait $2" in script else Order.DELAY_FIRST,
-        pause=_number(_PAUSE, script),
-        wait=_number(_LIMIT, script),
-        ports=_ports(script),
-        before=before,
-        ends_before="end()" in script,
-        unset=unset,
+    counts = [*labels.get("before", ()), labels.get("carried", [0])[0]]
+    bounds = list(accumulate(counts, initial=1 + len(wrapper.shell) if hidden else 0))
+    *befores, carried = (arguments[start:end] for start, end in pairwise(bounds))
+    return replace(
+        wrapper,
+        hook=arguments[bounds[-1] :],
+        http="http" in labels,
+        order=Order.HOOK_FIRST if "hook-first" in labels else Order.DELAY_FIRST,
+        steps=tuple(
+            _STEP_NAMED[k].read(numbers) for k, numbers in labels.items() if k in _STEP_NAMED
+        ),
+        before=tuple(befores),
         carried=carried,
-        own_path=_FULL_PATH in script or argv[0] == "/usr/bin/env",
-        look_up="run()" in script,
-        http=POD_IP in script,
     )
-    return wrapper if wrapper.argv() == argv else None
+
+
+def _from_version1(old: version1.Stored, unset: tuple[str, ...]) -> Wrapper:
+    steps = (Pause(old.pause), WaitForConnections(old.wait, old.ports))
+    return Wrapper(
+        old.shell,
+        old.hook,
+        old.http,
+        Order.HOOK_FIRST if old.hook_first else Order.DELAY_FIRST,
+        tuple(step for step in steps if step.limit),
+        (old.before,) if old.before else (),
+        unset,
+        old.carried,
+        old.harm,
+    )
+
+
+def _sum(labels: str, script: str, inner: str, shell: tuple[str, ...]) -> str:
+    text = "\n".join((labels, script, inner))
+    if shell in toolbox.SHELLS:
+        text = text.replace(shell[0], "")  # a change of toolboxMode moves it
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def _unset(argv: tuple[str, ...]) -> tuple[str, ...]:
     """The NAMEs of `env -u NAME -u NAME`. There are only a few that we ever unset."""
-    if argv[1:2] != ("-u",):
+    if argv[1:2] != ("-u",) or argv[0] not in (ENV, "env"):
         return ()
     count = len(list(takewhile("-u".__eq__, argv[1:128:2])))
     return argv[2 : 2 + 2 * count : 2]
 
 
-def _runs_env(script: str) -> bool:
-    return "env --" in script or 'env)" --' in script
-
-
-def _ports(script: str) -> tuple[int, ...]:
-    match = _PORTS.search(script)
-    packed = bytes.fromhex(match[1].replace("|", "")) if match else b""
-    return struct.unpack(f">{len(packed) // 2}H", packed)
-
-
-def _first(count: int) -> str:
-    return " ".join([f'"${n}"' if n < 10 else f'"${{{n}}}"' for n in range(1, count + 1)])
-
-
-def _number(pattern: re.Pattern[str], script: str) -> int:
-    match = pattern.search(script)
-    return int(match[1]) if match else 0
+def _words(start: int, end: int) -> str:
+    """The script's arguments after the first `start`, up to number `end`."""
+    return " ".join([f'"${n}"' if n < 10 else f'"${{{n}}}"' for n in range(start + 1, end + 1)])
