@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 BUSYBOX = "e2e.test/busybox:1"
+PAUSE = "e2e.test/pause:1"  # it has no shell
 VARNISH = "e2e.test/varnish:1"
 IMPORT = ("--namespace=k8s.io", "images", "import")
 
