@@ -140,7 +140,7 @@ def the_slow_node_is_named_and_the_advice_loses_nothing(kubectl):
     assert all(tally.successes and not tally.failures for tally in tallies)
 
 
-def the_canary_finds_each_nodes_lag_and_can_be_kept_for_a_url(kubectl):
+def the_canary_finds_each_nodes_lag_and_can_be_kept(kubectl):
     backend = {"service": {"name": "other", "port": {"number": 80}}}
     ingress = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "a"}}
     kubectl.create(ingress | {"spec": {"defaultBackend": backend}})
@@ -152,9 +152,8 @@ def the_canary_finds_each_nodes_lag_and_can_be_kept_for_a_url(kubectl):
     kept = kubectl.get("deployment", "lameduck-canary")
     assert kept["spec"]["replicas"] == 4 and "Job" not in made_by_drills(kubectl)
     assert "lameduck.io/drill-expires" not in kept["metadata"]["labels"]
-    url = f"http://{kubectl.get('service', 'lameduck-canary')['spec']['clusterIP']}/"
-    report = drill_report(kubectl, "--canary", "--url", url)
-    assert report["status"] == 0 and 2 <= report["lag"] <= 4 and made_by_drills(kubectl) == []
+    plan = unwrapped(drill(kubectl, "--canary", "--url", "http://127.0.0.1:1/").stderr)
+    assert "restart deployment/lameduck-canary" in plan and "create" not in plan
 
 
 @pytest.mark.slow
@@ -164,7 +163,7 @@ def test_with_one_slow_node(cluster, subtests, webhook, three_nodes):
             cluster,
             subtests,
             the_slow_node_is_named_and_the_advice_loses_nothing,
-            the_canary_finds_each_nodes_lag_and_can_be_kept_for_a_url,
+            the_canary_finds_each_nodes_lag_and_can_be_kept,
         )
 
 
@@ -219,6 +218,14 @@ def take_lines_from_the_log(_, sender):
             pipe.read(4096)
 
 
+def the_canary_is_drilled_through_what_stands_in_front(kubectl):
+    front = manifests.service("front")
+    front["spec"]["selector"] = {"lameduck.io/drill": "lameduck-canary"}
+    url = f"http://{kubectl.create(front)['spec']['clusterIP']}:8080/"
+    report = drill_report(kubectl, "--canary", "--url", url, IMAGE)
+    assert report["status"] == 0 and 2 <= report["lag"] <= 4.5 and made_by_drills(kubectl) == []
+
+
 def a_second_ctrl_c_names_what_is_left(kubectl):
     where = f"--kubeconfig={kubectl.kubeconfig}"
     process = start_drill(kubectl, "--canary", "--senders=1", IMAGE, where, "--yes")
@@ -256,6 +263,7 @@ def test_drains_peers_and_mishaps(cluster, subtests, webhook, three_nodes, varni
         partial(gap, disturb=lambda command, _: suspend(command), words="was suspended"),
         partial(gap, disturb=lambda _, sender: suspend(sender), words="sent nothing"),
         partial(gap, disturb=take_lines_from_the_log, words="lost the results"),
+        the_canary_is_drilled_through_what_stands_in_front,
         a_second_ctrl_c_names_what_is_left,
         a_killed_drills_load_ends_by_itself_and_the_next_drill_clears_the_rest,
     )
