@@ -22,7 +22,11 @@ def httpd(delay=None, startup=0, probe=PROBE, max_delay=None):
         f"trap exit TERM; hostname >/tmp/index.html; sleep {startup}; "
         "httpd -p 8080 -h /tmp; sleep 3600 & wait"
     )
-    container = manifests.container(command=["sh", "-c", script], readinessProbe=probe)
+    # It forks for each request, and with no share of a busy machine's CPU they would time out.
+    share = {"requests": {"cpu": "25m"}}
+    container = manifests.container(
+        command=["sh", "-c", script], readinessProbe=probe, resources=share
+    )
     given = {"delay": delay, "max-delay": max_delay}
     settings = {name: f"{seconds}s" for name, seconds in given.items() if seconds}
     return manifests.busybox_pod("web", container, settings=settings or None)

@@ -192,13 +192,13 @@ def a_port_that_is_not_http_is_only_connected_to(kubectl):
     kubectl.apply(manifests.workload("Deployment", pod), manifests.service("web"))
     kubectl.wait_rollout(WEB)
     result = drill(kubectl, WEB, IMAGE, "--senders=1", "--rate=6", "--yes")
-    assert result.returncode == 0 and "does not speak HTTP" in result.stderr, result.stderr
+    assert result.returncode == 0 and "does not speak HTTP" in result.stderr, result.stdout
     assert "connections failed" in unwrapped(result.stdout)
 
 
 def a_gap_in_what_was_seen_gets_no_tick(kubectl, disturb, words):
     deploy(kubectl, httpd(12), replicas=1)
-    process = start_drill(kubectl, WEB, IMAGE, "--senders=1", "--yes", "-ojson")
+    process = start_drill(kubectl, WEB, IMAGE, "--senders=1", "--rate=12", "--yes", "-ojson")
     await_stage(process, "Restarting")
     search = ["pgrep", "--full", f"drill-load .*{kubectl.namespace}"]
     disturb(process.pid, int(subprocess.check_output(search)))

@@ -55,9 +55,9 @@ def serve():
         )
 
 
-def send(url, count=40, **options):
+def send(url, count=40, rate=150, **options):
     samples = []
-    with sending(Load(url, rate=150, **options), samples.append) as sender:
+    with sending(Load(url, rate, **options), samples.append) as sender:
         while len(samples) < count and not sender.done():
             time.sleep(0.01)
     return samples
@@ -226,7 +226,9 @@ def test_https_is_verified_unless_insecure(serve, tmp_path):
     trusted = {"authorities": read_authorities(tmp_path / "ca.pem")}
 
     def fault(host, **options):
-        [found] = faults(send(f"https://{host}:{port}", count=2, address="127.0.0.1", **options))
+        # Slowly, or a busy machine falls behind with the handshakes until they time out.
+        samples = send(f"https://{host}:{port}", count=1, rate=6, address="127.0.0.1", **options)
+        [found] = faults(samples)
         return found
 
     assert fault(tls.HOST, **trusted) is None
