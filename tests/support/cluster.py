@@ -60,6 +60,8 @@ class Lists:
         if parts[1] == "apis" and len(parts) == 4:
             served = [{"name": plural} for plural, items in self.objects.items() if items]
             return json.dumps({"resources": served}).encode()
+        if parts[-2] == "nodes":
+            return self._one("shop", *parts[-2:])
         if parts[-4:-3] == ["namespaces"]:
             return self._one(*parts[-3:])
         items = self.objects[parts[-1]]
@@ -93,8 +95,8 @@ def installed(config="{}", ready=2):
     return {plural: objects[plural] for plural in wanted}
 
 
-def audit(*pods, config=None, assume_enabled=False, **cluster):
-    scope = AuditScope(None, nodes="kubelets" in cluster, assume_enabled=assume_enabled)
+def audit(*pods, config=None, assume_enabled=False, draining=None, **cluster):
+    scope = AuditScope(None, None, "kubelets" in cluster, assume_enabled, draining=draining)
     given = NamedConfig(config, "config.yaml") if config else None
     return scan(with_webhook(pods=list(pods), **cluster), scope, given, lambda step: None)
 
@@ -108,6 +110,6 @@ def with_webhook(webhook=None, **cluster):
 
 
 def findings_of(*pods, **options):
-    """The findings of the only workload, by id."""
+    """The findings of the only workload by id, but for the budget that it lacks."""
     [(_, found)] = audit(*pods, **options).workloads
-    return {entry.id.value: entry for entry in found}
+    return {entry.id.value: entry for entry in found if entry.id != "no-budget"}

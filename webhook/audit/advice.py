@@ -1,6 +1,7 @@
 """How a workload's pods are made anew. A command is given only where it is safe to paste."""
 
 import shlex
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from webhook.audit.workload import Workload
@@ -15,9 +16,7 @@ class Advice(NamedTuple):
     arguments: tuple[str, ...] = ()  # of kubectl
 
     def command(self, world: World) -> str | None:
-        # Whoever writes a pod chooses its owner's name, and this line gets pasted into a shell.
-        words = ("kubectl", *self.arguments, *world.kubectl_flags)
-        return shlex.join(words) if self.arguments else None
+        return _kubectl(self.arguments, world) if self.arguments else None
 
 
 def restart(workload: Workload) -> Advice:
@@ -31,6 +30,25 @@ def restart(workload: Workload) -> Advice:
         return Advice("restart it", ("rollout", "restart", target, "-n", namespace))
     first = workload.pods[0].name
     return Advice("delete its pods one at a time", ("delete", "pod", first, "-n", namespace))
+
+
+def rolling_restart(workload: Workload) -> Advice:
+    """Only one that evicts nothing, and keeps a pod ready throughout."""
+    advice = restart(workload)
+    return advice if advice.arguments and _rolls(workload) else Advice(advice.words)
+
+
+def drain_commands(node: str, to_move: Iterable[Workload], world: World) -> list[str]:
+    """With the node cordoned, a rolling restart starts each new pod on another."""
+    restarts = [each for workload in to_move if (each := rolling_restart(workload).arguments)]
+    waits = [("rollout", "status", *arguments[2:]) for arguments in restarts]
+    steps = [("cordon", node), *restarts, *waits, ("drain", node, "--ignore-daemonsets")]
+    return [_kubectl(arguments, world) for arguments in steps]
+
+
+def _kubectl(arguments: tuple[str, ...], world: World) -> str:
+    # Whoever writes a pod chooses its owner's name, and this line gets pasted into a shell.
+    return shlex.join(("kubectl", *arguments, *world.kubectl_flags))
 
 
 def _rolls(workload: Workload) -> bool:

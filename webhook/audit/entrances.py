@@ -1,52 +1,74 @@
 """Which of a pod's containers its Services send requests to."""
 
+import re
+from collections.abc import Iterator
+
 from webhook.audit.balancers import balancers_before, is_routed
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
 from webhook.kube import kinds
-from webhook.kube.objects import ServicePort
-from webhook.planner.serving import is_for_operators
-from webhook.pod import Container
+from webhook.kube.objects import Service, ServicePort
+from webhook.planner.serving import is_for_operators, is_only_scraped
+from webhook.pod import Container, Port
 
 _ANY_PORT = ServicePort()
 # The webhook's own pods keep serving after SIGTERM, which no spec shows.
 _OUR_LABEL = ("app.kubernetes.io/name", "lameduck")
+_METRICS_SERVICE = re.compile(r"-metrics(?:-service|-svc)?$")
+_PEERS_PORT = re.compile(r"gossip|memberlist|serf|\braft\b|\bpeers?\b")
 
 
 def entrances(workload: Workload, world: World) -> list[Entrance]:
-    """A port for metrics or health is none, since nobody misses a request that fails there."""
     pod = workload.pod
     # A chart's Jobs and tests often carry the labels that its Service selects.
     if pod.runs_to_completion or _OUR_LABEL in pod.labels.items():
         return []
-    containers = {slot.container.name: slot.container for slot in pod.slots()}
-    found = []
-    for service in world.selecting(kinds.SERVICE, workload):
-        ports = service.spec.ports or (_ANY_PORT,)
-        for port in ports:
-            target = _target(containers, workload.shutdown.main.name, port)
-            if target is None:
-                continue
-            container, port_name = target
-            alone_outside = service.spec.type == "LoadBalancer" and len(ports) == 1
-            public = alone_outside or is_routed(service, port, world)
-            if public or not (is_for_operators(port.name) or is_for_operators(port_name)):
-                balancers = balancers_before(service, port, world)
-                found.append(Entrance(service, container.name, balancers))
-    return found
+    services = world.selecting(kinds.SERVICE, workload)
+    return [each for service in services for each in _through(service, workload, world)]
 
 
-def _target(
-    containers: dict[str, Container], main: str, port: ServicePort
-) -> tuple[Container, str] | None:
-    """The container and its own name for the port."""
+def _through(service: Service, workload: Workload, world: World) -> Iterator[Entrance]:
+    """A port for metrics or health is no entrance, since nobody misses a request there."""
+    ports = service.spec.ports or (_ANY_PORT,)
+    alone_outside = service.spec.type == "LoadBalancer" and len(ports) == 1
+    for port in ports:
+        target = _target(workload, port)
+        if target is None:
+            continue
+        container, declared = target
+        routed = is_routed(service, port, world)
+        public = routed or alone_outside
+        if not public and (
+            is_for_operators(container, port.name)
+            or is_for_operators(container, declared.name or "")
+            or is_only_scraped(container, declared.container_port)
+            or (
+                _METRICS_SERVICE.search(service.metadata.name) and "metrics" not in workload.id.name
+            )
+        ):
+            continue
+        among_peers = _PEERS_PORT.search(port.name) is not None or (
+            service.is_headless and workload.id.kind == kinds.STATEFUL_SET.name
+        )
+        by_address = service.spec.publish_not_ready_addresses or service.is_for_one_pod
+        yield Entrance(
+            service,
+            container.name,
+            routed,
+            for_peers=by_address or (among_peers and not public),
+            balancers=balancers_before(service, port, world),
+        )
+
+
+def _target(workload: Workload, port: ServicePort) -> tuple[Container, Port] | None:
+    containers = {slot.container.name: slot.container for slot in workload.pod.slots()}
     wanted = port.target_port or port.port
     for container in containers.values():
         for declared in container.ports or ():
             same_protocol = (declared.protocol or "TCP") == port.protocol
             if same_protocol and wanted in (declared.name, declared.container_port):
-                return container, declared.name or ""
+                return container, declared
     # A number works without being declared, but a name that no container has leads nowhere.
-    if isinstance(wanted, str) and not wanted.isdigit():
+    if isinstance(wanted, str) and not wanted.isdecimal():
         return None
-    return containers[main], ""
+    return containers[workload.shutdown.main.name], Port(wanted if isinstance(wanted, int) else 0)

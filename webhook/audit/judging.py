@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from webhook.audit import running, traffic
+from webhook.audit import evictions, running, traffic
 from webhook.audit.results import Judged, Result, read_ids
 from webhook.audit.scripts import HookScripts
 from webhook.audit.workload import Workload
@@ -44,14 +44,19 @@ def planned(workload: Workload, world: World) -> Iterator[Finding]:
 
 RULES: tuple[Rule, ...] = (
     running.outdated,
+    running.left_behind,
     running.static_pod,
     planned,
     traffic.namespace_excluded,
     traffic.no_delay,
     traffic.delay_short,
     traffic.no_readiness_probe,
+    traffic.no_readiness_gate,
     traffic.stays_in_service,
     traffic.no_spare_replica,
+    evictions.eviction_blocked,
+    evictions.eviction_outage,
+    evictions.no_budget,
     running.node_budget,
     running.old_kubelet,
     running.stateful_sets,
@@ -97,8 +102,6 @@ def read_workload(
     only_on_paper = excluded or assessment.plan.outcome is Outcome.DENIED
     shutdown = assessment.current if only_on_paper else assessment.expected
     accepted, faults = read_ids(pod.annotations.get(ACCEPT_ANNOTATION) or "")
-    if controller:  # Accepting a finding should not take a restart.
-        accepted |= read_ids(controller.spec.template.annotations.get(ACCEPT_ANNOTATION) or "")[0]
     findings = tuple(
         FindingId.UNKNOWN_SETTING.finding(f"{ACCEPT_ANNOTATION}: {fault}", field=ACCEPT_ANNOTATION)
         for fault in faults

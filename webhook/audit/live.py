@@ -52,6 +52,9 @@ class LiveWorld(World):
     def webhook_is_down(self, namespace: str) -> bool:
         return self.webhooks.is_down(namespace)
 
+    def webhook_is_gone(self) -> bool:
+        return self.webhooks.installations == []
+
     def gaps(self) -> list[Gap]:
         effect = "hooks that run a script from there are not timed"
         scripts = (

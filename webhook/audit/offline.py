@@ -35,7 +35,7 @@ def judge_manifests(
     """Without `by_webhook` the patch comes from `inject`, which reaches every namespace."""
     world = _Manifests(inventory, config, by_webhook)
     world.workloads = [_read(manifest, world) for manifest in inventory.workloads]
-    for workload in world.workloads:
+    for workload in world.workloads:  # Only now is it known which is nearest to each Service.
         workload.entrances = entrances(workload, world)
     others: dict[WorkloadId, list[Result]] = {}
     for found in inventory.file_findings():

@@ -26,6 +26,7 @@ class Result(Finding, frozen=True, gc=False):
     place: Place | None = None
     pods: tuple[str, ...] = ()
     command: str | None = None
+    yaml: str | None = None  # an object to add
     accepted: bool = False
 
     @classmethod

@@ -32,7 +32,9 @@ def outdated(workload: Workload, world: World) -> Iterator[Finding]:
         return
     if workload.excluded and assessment.expected.managed:
         return  # namespace-excluded says it
-    if world.webhook_is_down(workload.id.namespace):
+    if world.webhook_is_gone() and assessment.state is PodState.STALE:
+        return  # Its config went with it, and a new pod would be no safer.
+    if world.webhook_is_down(workload.id.namespace) and not workload.is_injected:
         advice = Advice("leave its pods running until a webhook is ready: see no-webhook")
     else:
         advice = restart(workload)
@@ -42,10 +44,21 @@ def outdated(workload: Workload, world: World) -> Iterator[Finding]:
     yield Result.of(finding_id.finding(f"{fault}; {advice.words}"), command=advice.command(world))
 
 
+def left_behind(workload: Workload, world: World) -> Iterator[Finding]:
+    """After an uninstall. Such a delay goes on working, so this harms nothing."""
+    if world.webhook_is_gone() and workload.delayed_by_webhook:
+        advice = restart(workload)
+        finding = FindingId.NO_WEBHOOK.finding(
+            f"still has the delay from a webhook that is gone; to remove that, {advice.words}",
+            severity=Severity.INFO,
+        )
+        yield Result.of(finding, command=advice.command(world))
+
+
 def static_pod(workload: Workload, world: World) -> Iterator[Finding]:
     if workload.id.kind == STATIC_POD:
         assessment = workload.assessment
-        lacks = (workload.entrances or assessment.opted_in) and not assessment.current.delay
+        lacks = (workload.for_clients or assessment.opted_in) and not assessment.current.delay
         yield FindingId.STATIC_POD.finding(
             "runs from a file on the node, where no webhook reaches; a delay goes in that file",
             severity=Severity.WARNING if lacks else Severity.INFO,
@@ -94,7 +107,7 @@ def stateful_sets(workload: Workload, world: World) -> Iterator[Finding]:
             "is left at 0 replicas; if that was the first step of deleting it, it can be "
             "deleted now"
         )
-    elif spec.replicas and spec.pod_management_policy == "OrderedReady":
+    elif spec.replicas > 1 and spec.pod_management_policy == "OrderedReady":
         replicas, most = spec.replicas, shutdown.grace
         each = min(shutdown.need, most)
         least = min(shutdown.delay, each)

@@ -3,30 +3,54 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from webhook.audit.advice import drain_commands
 from webhook.audit.entrances import entrances
 from webhook.audit.events import attach_events
+from webhook.audit.evictions import is_evicted
 from webhook.audit.judging import judge, read_workload
 from webhook.audit.kubelets import node_findings, read_kubelets
 from webhook.audit.live import LiveWorld
-from webhook.audit.results import WEBHOOK, Report, Result, Unread
+from webhook.audit.results import WEBHOOK, Judged, Report, Result, Unread
 from webhook.audit.webhooks import DEFAULTS, NamedConfig, Webhooks, no_webhook
 from webhook.audit.workload import Replica, Workload
 from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.client import Cluster
+from webhook.cluster.errors import ClusterError
 from webhook.kube import kinds
 from webhook.kube.node_shutdown import Kubelet
-from webhook.kube.objects import Controller, Event, LivePod, Placement
+from webhook.kube.objects import Controller, Event, LivePod, Named, Placement
 from webhook.kube.owners import WorkloadId, WorkloadRef, workload_of
 from webhook.kube.volumes import Mounts
-from webhook.planner import Finding, FindingId, InvalidPodError, Pod, Severity
+from webhook.planner import (
+    ENABLED_LABEL,
+    MANAGED_LABEL,
+    PREFIX,
+    STATUS_ANNOTATION,
+    Finding,
+    FindingId,
+    InvalidPodError,
+    Pod,
+    Severity,
+)
 from webhook.planner.settings.namespaces import namespace_settings
 from webhook.wording import some
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+# By these a drain hangs, or loses requests.
+_IN_A_DRAIN = (
+    FindingId.EVICTION_BLOCKED,
+    FindingId.EVICTION_OUTAGE,
+    FindingId.NO_DELAY,
+    FindingId.DELAY_SHORT,
+    FindingId.NOT_APPLIED,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +60,16 @@ class AuditScope:
     nodes: bool = False
     assume_enabled: bool = False
     workload: WorkloadRef | None = None
+    draining: str | None = None  # a node
     kubectl_flags: Sequence[str] = ()  # make a command go to the cluster that is read
+
+
+class Drain(NamedTuple):
+    """The check before a node's drain."""
+
+    node: str
+    pods: int  # those on it that were checked
+    commands: list[str]  # that get it done, in their order
 
 
 @dataclass
@@ -44,6 +77,7 @@ class ClusterReport(Report):
     webhooks: Webhooks
     kubelets: Mapping[str, Kubelet]
     gaps: list[Gap]
+    drain: Drain | None = None
 
     def unread(self) -> Iterator[Unread]:
         for gap in self.gaps:
@@ -86,10 +120,13 @@ class _Scan:
         progress("the webhook")
         self._world = LiveWorld(self._access, config, scope.assume_enabled)
         self._world.kubectl_flags = scope.kubectl_flags
+        self._world.draining = scope.draining
         self._variants: dict[WorkloadId, list[Workload]] = defaultdict(list)
 
     def run(self) -> ClusterReport:
         world = self._world
+        if world.draining:
+            self._check_node(world.draining)
         self._read_pods()
         self._progress("StatefulSets")
         self._read_idle_stateful_sets()
@@ -99,6 +136,8 @@ class _Scan:
                 variant.variants = variants
             world.workloads += variants
         workloads = [each for each in world.workloads if each is each.variants[0]]
+        if world.draining:
+            return self._before_drain(world.draining, workloads)
         if workloads:
             self._progress("events")
             kind, failed = kinds.EVENT, "reason=FailedPreStopHook"
@@ -110,6 +149,32 @@ class _Scan:
         for subject, finding in self._other_findings():
             others.setdefault(subject, []).append(Result.of(finding))
         return ClusterReport(judged, others, world.webhooks, world.kubelets, world.gaps())
+
+    def _before_drain(self, node: str, workloads: list[Workload]) -> ClusterReport:
+        world, judged, pods = self._world, [], 0
+        for workload in workloads:
+            here = {pod.name for pod in workload.all_pods if pod.node == node}
+            pods += len(here)
+            if here and is_evicted(workload, world):
+                results = [
+                    replace(result, pods=tuple(sorted(here.intersection(result.pods))))
+                    for result in judge(workload, world).results
+                    if result.id in _IN_A_DRAIN and result.severity is not Severity.INFO
+                ]
+                if results := [result for result in results if result.pods]:
+                    judged.append(Judged(workload, results))
+        moved = [w for w, results in judged if any(r.command and not r.accepted for r in results)]
+        drain = Drain(node, pods, drain_commands(node, moved, world))
+        return ClusterReport(judged, {}, world.webhooks, {}, world.gaps(), drain)
+
+    def _check_node(self, name: str) -> None:
+        """A misspelt name would pass for a node that is safe to drain."""
+        try:
+            reading.get(self._access.cluster, kinds.NODE, name, Named)
+        except ClusterError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            self._access.gaps.append(Gap(f"the node {name}", str(error), "it may not exist"))
 
     def _other_findings(self) -> Iterator[tuple[WorkloadId, Finding]]:
         for finding in no_webhook(self._world.webhooks, self._world.workloads):
@@ -149,12 +214,13 @@ class _Scan:
 
     def _add_pod(self, live: LivePod, raw: msgspec.Raw) -> None:
         identity = workload_of(live)
+        controller = self._controller(identity)
         new = read_workload(
             identity,
-            msgspec.json.decode(raw, type=Pod),
+            _with_todays_settings(msgspec.json.decode(raw, type=Pod), controller),
             live.spec,
             lambda: msgspec.json.decode(raw, type=_Mounted).spec,
-            self._controller(identity),
+            controller,
             self._world,
         )
         new.assessment = new.assessment.without_patch()
@@ -163,7 +229,9 @@ class _Scan:
         alike = next((each for each in variants if self._traits(each) == traits), None)
         if alike is None:
             variants.append(alike := new)
-        alike.pods.append(Replica(live.metadata.name, live.spec.node_name))
+        ready = any(c.type == "Ready" and c.status == "True" for c in live.status.conditions)
+        started = live.status.phase != "Pending"
+        alike.pods.append(Replica(live.metadata.name, live.spec.node_name, started, ready))
         alike.entrances += [each for each in new.entrances if each not in alike.entrances]
 
     def _traits(self, workload: Workload) -> tuple[object, ...]:
@@ -174,6 +242,8 @@ class _Scan:
             workload.findings,
             workload.accepted,
             workload.placement.priority,
+            bool(workload.placement.readiness_gates),
+            {id(budget) for budget in self._world.selecting(kinds.BUDGET, workload)},
             {entrance.traits for entrance in workload.entrances},
         )
 
@@ -208,3 +278,22 @@ class _Scan:
         hosts = {pod.node for workload in world.workloads for pod in workload.pods if pod.node}
         every_node = not (scope.namespace or scope.selector or scope.workload)
         world.kubelets = read_kubelets(self._access, hosts, every_node, self._progress)
+
+
+def _with_todays_settings(pod: Pod, controller: Controller | None) -> Pod:
+    """The template may have gained settings that no rollout has brought to this pod yet."""
+    if controller is None or pod.metadata is None:
+        return pod
+    template = controller.spec.template
+
+    def ours(found: Mapping[str, str | None]) -> dict[str, str | None]:
+        records = (STATUS_ANNOTATION, MANAGED_LABEL)
+        return {k: v for k, v in found.items() if k.startswith(PREFIX) and k not in records}
+
+    annotations = pod.annotations | ours(template.annotations)
+    if STATUS_ANNOTATION in template.annotations:  # injected, so it has opted in
+        annotations.setdefault(ENABLED_LABEL, "true")
+    metadata = replace(
+        pod.metadata, annotations=annotations, labels=pod.labels | ours(template.labels)
+    )
+    return replace(pod, metadata=metadata)

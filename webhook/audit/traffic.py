@@ -1,20 +1,21 @@
-"""The findings on how a workload loses requests, alike for a manifest and for a running pod."""
+"""The rules on how a rollout loses requests, alike for a manifest and for running pods."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
+from webhook.audit.advice import Advice, restart
+from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
+from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
+from webhook.invocation import LAMEDUCK
 from webhook.kube import kinds
 from webhook.kube.owners import STATIC_POD
-from webhook.kube.rollouts import leaves_none_ready
 from webhook.planner import (
     ENABLED_LABEL,
     PREFIX,
     Action,
-    Config,
     ContainerShutdown,
     Finding,
     FindingId,
@@ -22,129 +23,204 @@ from webhook.planner import (
     PodState,
     Severity,
     Shutdown,
+    SkipReason,
 )
-from webhook.planner.result import SkipReason
 from webhook.wording import some
 
-_USE_INJECT = "put the delay in its manifest with `lameduck inject`"
+_USE_INJECT = f"put the delay in its manifest with `{LAMEDUCK} inject`"
+# The AWS controller's health checks take 20 s to fail a node, after kube-proxy has learnt of it.
+# Azure's take 10 s, and GKE's 6 s.
+_UNTIL_THE_NODE_FAILS_ITS_CHECK = 25
+_AWS_GATE = "target-health."
+_GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject"
+_AUTO_MODE_GATE_LABEL = "eks.amazonaws.com/pod-readiness-gate-inject"
+
+
+class _Lag(NamedTuple):
+    """How long something goes on sending to a deleted pod."""
+
+    certain: bool
+    seconds: int
+    sender: str
+    setting: str  # the annotation that outlasts it
+    new_connections: bool  # it opens new ones, so max-delay sees its traffic
 
 
 def no_delay(workload: Workload, world: World) -> Iterator[Finding]:
     shutdown = workload.shutdown
-    if shutdown.drains_itself or workload.assessment.plan.skipped is SkipReason.NOT_SERVING:
-        return
-    severity = Severity.INFO if workload.manifest else Severity.WARNING
-    reached = list(_reached(workload))
-    if any(_serves_for(container, shutdown) for container, _ in reached):
-        severity = Severity.INFO  # the pod has its delay, and only a side door lacks one
+    reached = list(_needing_a_delay(workload, world))
+    # Where the pod has its delay, only a side door lacks one.
+    side_door = any(_serves_for(container, shutdown) for container, _ in reached)
     for container, entrances in reached:
         if _serves_for(container, shutdown) or _waits_by_choice(container):
             continue
         if not container.timing.hook_known:
-            lack = "no delay that its spec shows, so it may stop"
+            stops = "shows no delay in its spec, so it may stop"
         elif container.timing.sleeps or container.facts.mesh or container.facts.reserve:
-            lack = "no delay before its own shutdown begins, so it may stop"
+            stops = "begins its own shutdown"
         else:
-            lack = "no delay, so it stops"
+            stops = "stops"
         yield FindingId.NO_DELAY.finding(
-            f"is behind {_services(entrances)} with {lack} while requests still arrive; "
-            f"{_cure(workload, container)}",
+            f"{stops} with requests still coming from {_services(entrances)}; "
+            f"{_cure(workload, container, entrances)}",
             container.name,
-            severity=severity,
+            severity=Severity.INFO if side_door else None,
         )
 
 
 def delay_short(workload: Workload, world: World) -> Iterator[Finding]:
-    shutdown = workload.shutdown
-    for container, entrances in _reached(workload):
-        asked = [
-            (seconds, balancer)
-            for entrance in entrances
-            for balancer in entrance.balancers
-            if isinstance(seconds := _delay_of(balancer.profile, workload.config), int)
-        ]
-        seconds, balancer = max(asked, default=(0, None))
-        has = _serves_for(container, shutdown)
-        if balancer and has < seconds and not shutdown.drains_itself:
+    for container, entrances in _needing_a_delay(workload, world):
+        has = _serves_for(container, workload.shutdown)
+        if not (has or _waits_by_choice(container)):
+            continue  # no-delay says it, and its cure names the same setting
+        longest = max(has, container.timing.max_delay, workload.shutdown.max_delay)
+        lags = _lags(workload, entrances)
+        outlasting = (
+            lag for lag in lags if lag.seconds > (longest if lag.new_connections else has)
+        )
+        if lag := max(outlasting, default=None):
+            other = f"{PREFIX}max-delay: {max(120, lag.seconds)}s"
+            if not lag.new_connections:
+                other = f"measure the time with `{LAMEDUCK} drill`"
             yield FindingId.DELAY_SHORT.finding(
-                f"its delay is {has}s, but the {balancer.shown_by} shows a load balancer whose "
-                f"profile asks for {seconds}s; set {PREFIX}profile: {balancer.profile}, or "
-                "measure the time with `lameduck drill`",
+                f"its delay is {has}s, but {lag.sender} may send for {lag.seconds}s; "
+                f"set {lag.setting}, or {other}",
                 container.name,
+                severity=None if lag.certain else Severity.INFO,
             )
 
 
 def no_readiness_probe(workload: Workload, world: World) -> Iterator[Finding]:
     specs = [slot.container for slot in workload.pod.slots()]
     probed = {spec.name for spec in specs if spec.readiness_probe or spec.startup_probe}
-    for container, entrances in _reached(workload):
-        early = [e for e in entrances if not e.service.spec.publish_not_ready_addresses]
-        if early and container.name not in probed:
+    for container, entrances in _reached(workload, workload.for_clients):
+        if container.name not in probed:
             yield FindingId.NO_READINESS_PROBE.finding(
-                f"has no readiness probe, so a new pod may get requests from {_services(early)} "
-                "before it listens; add a readinessProbe",
+                f"may get requests from {_services(entrances)} before it listens; "
+                "add a readinessProbe",
                 container.name,
                 field="readinessProbe",
             )
 
 
+def no_readiness_gate(workload: Workload, world: World) -> Iterator[Finding]:
+    balancers = (each for entrance in workload.for_clients for each in entrance.balancers)
+    balancer = max((each for each in balancers if each.profile.startswith("aws-")), default=None)
+    gates = workload.placement.readiness_gates
+    if balancer is None or any(gate.condition_type.startswith(_AWS_GATE) for gate in gates):
+        return
+    if rollout_has_gap(workload, world):
+        return
+    name = workload.id.namespace
+    namespace = world.named(kinds.NAMESPACE, "", name, workload.file)
+    labels = namespace.metadata.labels if namespace else {}
+    label = _AUTO_MODE_GATE_LABEL if balancer.auto_mode else _GATE_LABEL
+    labelled = "enabled" in (labels.get(_GATE_LABEL), labels.get(_AUTO_MODE_GATE_LABEL))
+    if workload.pods and labelled:
+        advice = restart(workload)
+        advice = advice._replace(words=f"they may be older than {label}, so {advice.words}")
+    elif workload.pods or (namespace and not labelled):
+        words = f"label the namespace {name} with {label}: enabled"
+        advice = Advice(words, ("label", "namespace", name, f"{label}=enabled"))
+    else:
+        return
+    finding = FindingId.NO_READINESS_GATE.finding(
+        "its pods get no readiness gate, so a rollout stops old ones before the load balancer of "
+        f"the {balancer.shown_by} uses the new; {advice.words}"
+    )
+    command = advice.command(world) if workload.pods else None
+    yield Result.of(finding, place=namespace.place() if namespace else None, command=command)
+
+
 def stays_in_service(workload: Workload, world: World) -> Iterator[Finding]:
-    if kept := [e for e in workload.entrances if e.service.spec.publish_not_ready_addresses]:
-        yield FindingId.STAYS_IN_SERVICE.finding(
+    kept = [
+        entrance
+        for entrance in workload.entrances
+        if entrance.service.spec.publish_not_ready_addresses
+        and not entrance.service.is_for_one_pod
+        and not (entrance.service.is_headless and workload.for_clients)
+    ]
+    if kept:
+        public = any(each.routed or each.service.spec.type == "LoadBalancer" for each in kept)
+        finding = FindingId.STAYS_IN_SERVICE.finding(
             f"publishNotReadyAddresses keeps it in {_services(kept)} until it is gone, whatever "
-            "its delay; use that only for peers, and give clients a Service without it"
+            "its delay; use that only for peers, and give clients a Service without it",
+            severity=Severity.WARNING if public else None,
         )
+        yield Result.of(finding, place=kept[0].service.place("publishNotReadyAddresses"))
 
 
 def no_spare_replica(workload: Workload, world: World) -> Iterator[Finding]:
-    kind, controller = workload.id.kind, workload.controller
-    if not (workload.entrances and controller and kind in kinds.REPLICATED):
+    controller, kind = workload.controller, workload.id.kind
+    if not (controller and workload.serves and rollout_has_gap(workload, world)):
         return
-    spec = controller.spec
-    for scaler in world.pointing_at(kinds.AUTOSCALER, kinds.REPLICATED[kind], controller):
-        if scaler.spec.min_replicas and spec.replicas:
-            spec = replace(spec, replicas=scaler.spec.min_replicas)
-    if not leaves_none_ready(kind, spec):
-        return
+    place = controller.place("strategy", "updateStrategy")
     delay = workload.shutdown.delay
-    effect = f"its delay lengthens that gap by {delay}s" if delay else "a delay lengthens that gap"
-    if kind == "Deployment" and spec.strategy.type == "Recreate":
-        cause, cure = "the strategy Recreate", "use RollingUpdate if two pods may run at once"
-    elif kind == "StatefulSet" and spec.replicas == 1:
-        cause, cure = "a single replica", "run more replicas if the app allows it"
-    elif kind == "Deployment":
-        # Here the new pods start without waiting for the old ones to go.
-        effect = "a delay does not keep the old ones ready"
-        cause, cure = "its maxUnavailable", "lower that, and raise maxSurge"
+    effect = f", and its delay lengthens that gap by {delay}s" if delay else ""
+    if kind == "Deployment" and controller.spec.strategy.type == "Recreate":
+        fault = f"the strategy Recreate leaves no ready pod during a rollout{effect}"
+        cure = "use RollingUpdate if two pods may run at once"
+    elif kind == "StatefulSet" and least_replicas(workload, world) == 1:
+        fault = f"a rollout or a node's drain takes its only replica{effect}"
+        cure = f"run more replicas if the app allows it, or set {PREFIX}accept: no-spare-replica"
+        place = (autoscaler_of(workload, world) or controller).place("minReplicas", "replicas")
     else:
-        cause, cure = "its maxUnavailable", "lower that"
-    yield FindingId.NO_SPARE_REPLICA.finding(
-        f"{cause} leaves no ready pod during a rollout, and {effect}; {cure}", field="strategy"
-    )
+        fault = "its maxUnavailable leaves no ready pod during a rollout"
+        cure = "lower that, and raise maxSurge" if kind == "Deployment" else "lower that"
+    yield Result.of(FindingId.NO_SPARE_REPLICA.finding(f"{fault}; {cure}"), place=place)
 
 
 def namespace_excluded(workload: Workload, world: World) -> Iterator[Finding]:
-    assessment, namespace = workload.assessment, workload.id.namespace
-    if workload.id.kind == STATIC_POD or not (workload.pods or workload.manifest):
-        return
+    assessment = workload.assessment
     missed = assessment.state is not PodState.CURRENT and assessment.expected.managed
-    if workload.excluded and missed:
+    if workload.excluded and missed and workload.id.kind != STATIC_POD:
         yield FindingId.NAMESPACE_EXCLUDED.finding(
-            f"the webhook never sees the namespace {namespace}, so its settings are not applied; "
-            f"{_USE_INJECT}, or use another namespace",
-            severity=Severity.WARNING if assessment.opted_in else Severity.INFO,
+            f"the webhook never sees the namespace {workload.id.namespace}, so its settings are "
+            f"not applied; {_USE_INJECT}, or use another namespace",
+            severity=None if assessment.opted_in else Severity.INFO,
         )
 
 
-def _reached(workload: Workload) -> Iterator[tuple[ContainerShutdown, list[Entrance]]]:
+def _needing_a_delay(
+    workload: Workload, world: World
+) -> Iterator[tuple[ContainerShutdown, list[Entrance]]]:
+    entrances = workload.for_clients
+    if workload.assessment.plan.skipped is SkipReason.NOT_SERVING:
+        entrances = [entrance for entrance in entrances if entrance.routed]
+    if entrances and not (workload.shutdown.drains_itself or rollout_has_gap(workload, world)):
+        yield from _reached(workload, entrances)
+
+
+def _reached(
+    workload: Workload, entrances: Iterable[Entrance]
+) -> Iterator[tuple[ContainerShutdown, list[Entrance]]]:
     if workload.id.kind == STATIC_POD:
-        return
+        return  # static-pod says it
     by_container = defaultdict(list)
-    for entrance in workload.entrances:
+    for entrance in entrances:
         by_container[entrance.container].append(entrance)
     for container in workload.shutdown.containers:
         if container.name in by_container:
             yield container, by_container[container.name]
+
+
+def _lags(workload: Workload, entrances: list[Entrance]) -> Iterator[_Lag]:
+    def by_profile(name: str, sender: str, certain: bool) -> Iterator[_Lag]:
+        if isinstance(seconds := workload.config.profiles[name].bare.get("delay"), int):
+            setting = f"{PREFIX}profile: {name}"
+            yield _Lag(certain, seconds, sender, setting, name in ("aws-nlb", "headless-dns"))
+
+    for entrance in entrances:
+        for balancer in entrance.balancers:
+            sender = f"the load balancer of the {balancer.shown_by}"
+            yield from by_profile(balancer.profile, sender, balancer.certain)
+        if entrance.service.keeps_to_its_node and not entrance.balancers:
+            sender = f"under externalTrafficPolicy: Local, {_services([entrance])}"
+            seconds = _UNTIL_THE_NODE_FAILS_ITS_CHECK
+            yield _Lag(True, seconds, sender, f"{PREFIX}delay: {seconds}s", True)
+    if all(each.service.is_headless and not each.routed for each in entrances):
+        sender = f"clients that cache the addresses of {_services(entrances)}"
+        yield from by_profile("headless-dns", sender, certain=False)
 
 
 def _services(entrances: Iterable[Entrance]) -> str:
@@ -154,11 +230,12 @@ def _services(entrances: Iterable[Entrance]) -> str:
 
 def _serves_for(container: ContainerShutdown, shutdown: Shutdown) -> int:
     timing = container.timing
+    until_signal = timing.delay
     if container.facts.announces:
-        return max(timing.delay, timing.sleeps)  # such a hook stops nothing before it sleeps
-    if container.sidecar and not container.has_own_hook:
-        return max(timing.delay, shutdown.delay)  # its signal waits for the main container
-    return timing.delay
+        until_signal = max(timing.delay, timing.sleeps)  # it stops nothing before it sleeps
+    elif container.sidecar and not container.has_own_hook:
+        until_signal = max(timing.delay, shutdown.delay)  # its signal waits for the main container
+    return until_signal
 
 
 def _waits_by_choice(container: ContainerShutdown) -> bool:
@@ -166,22 +243,22 @@ def _waits_by_choice(container: ContainerShutdown) -> bool:
     return container.action is Action.WRAPPED and not container.settings.delay
 
 
-def _delay_of(profile: str, config: Config) -> object:
-    return config.profiles[profile].bare.get("delay")
-
-
-def _cure(workload: Workload, container: ContainerShutdown) -> str:
+def _cure(workload: Workload, container: ContainerShutdown, entrances: list[Entrance]) -> str:
     assessment = workload.assessment
     if workload.excluded:
         return f"the webhook never sees its namespace, so {_USE_INJECT}"
     if assessment.could_opt_in:
-        return f"annotate the pod template with {ENABLED_LABEL}=true"
+        lag = max((lag for lag in _lags(workload, entrances) if lag.certain), default=None)
+        setting = lag.setting if lag else f'{ENABLED_LABEL}: "true"'
+        return f"annotate the pod template with {setting}"
     if assessment.plan.outcome is Outcome.NOT_ENABLED:
         return f"opt it in, or set {PREFIX}accept: no-delay"
     if assessment.plan.outcome is Outcome.INVALID_SETTING:
         return "correct its settings"
+    if assessment.plan.skipped is SkipReason.NOT_SERVING:
+        return f'set {PREFIX}only-serving: "false"'
     if container.unwrappable:
         return f"see {FindingId.HOOK_NOT_WRAPPED}"
     if workload.shutdown.delay:
-        return f"to give it one, set {PREFIX}delay.{container.name}"
+        return f"to give it a delay, set {PREFIX}delay.{container.name}"
     return "see its settings and other findings"

@@ -1,12 +1,13 @@
 """The installed webhooks, and the config that each namespace is judged by."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.audit.workload import Workload
 from webhook.cluster.installation import Installation
-from webhook.planner import STATUS_ANNOTATION, Config, Finding, FindingId, Severity
+from webhook.invocation import LAMEDUCK
+from webhook.planner import Config, Finding, FindingId, Severity
 from webhook.wording import some
 
 
@@ -49,44 +50,37 @@ class Webhooks:
 
 
 def no_webhook(webhooks: Webhooks, workloads: Sequence[Workload]) -> Iterator[Finding]:
-    installations = webhooks.installations
-    if installations == []:
-        yield _finding(
-            webhooks, workloads, None, "no lameduck webhook is registered", "install the chart"
-        )
-    for each in installations or ():
-        if each.ready is False:
-            state = f"the webhook {each.name} is not ready: {each.fault}"
-            yield _finding(webhooks, workloads, each, state, "look at its pods and their log")
+    if webhooks.installations == []:
+        cure = "install the chart"
+        if left := _names(each for each in workloads if each.delayed_by_webhook):
+            cure = (
+                f"restart {left} to remove what it left, or keep their delays with "
+                f"`{LAMEDUCK} inject`"
+            )
+        yield _finding(workloads, "no lameduck webhook is registered", cure)
+    for installation in webhooks.installations or ():
+        if installation.ready is False:
+            served = [w for w in workloads if webhooks.serving(w.id.namespace) is installation]
+            state = f"the webhook {installation.name} is not ready: {installation.fault}"
+            yield _finding(served, state, "look at its pods and their log")
 
 
-def _finding(
-    webhooks: Webhooks,
-    workloads: Sequence[Workload],
-    installation: Installation | None,
-    state: str,
-    cure: str,
-) -> Finding:
-    dependants = sorted(
-        {
-            f"{each.id.namespace}/{each.id.name}"
-            for each in workloads
-            if webhooks.serving(each.id.namespace) is installation and _depends(each)
-        }
-    )
-    if not dependants:
-        message = f"{state}, so only `lameduck inject` gives a pod a delay; to change that, {cure}"
-        return FindingId.NO_WEBHOOK.finding(message, severity=Severity.INFO)
-    message = f"{state}, so new pods of {some(dependants)} get no delay from it; {cure}"
-    return FindingId.NO_WEBHOOK.finding(message)
+def _finding(workloads: Sequence[Workload], state: str, cure: str) -> Finding:
+    if dependants := _names(filter(_depends, workloads)):
+        message = f"{state}, so new pods of {dependants} get no delay from it; {cure}"
+        return FindingId.NO_WEBHOOK.finding(message)
+    message = f"{state}, so only `{LAMEDUCK} inject` gives a pod a delay; {cure}"
+    return FindingId.NO_WEBHOOK.finding(message, severity=Severity.INFO)
+
+
+def _names(workloads: Iterable[Workload]) -> str:
+    return some(sorted({f"{each.id.namespace}/{each.id.name}" for each in workloads}))
 
 
 def _depends(workload: Workload) -> bool:
     """Whether it is known to get its delay from the webhook, and not from `inject`."""
-    controller = workload.controller
-    if controller is None or STATUS_ANNOTATION in controller.spec.template.annotations:
-        return False
-    if FindingId.NO_WEBHOOK in workload.accepted or workload.excluded:
+    if workload.controller is None or workload.is_injected or workload.excluded:
         return False
     assessment = workload.assessment
-    return assessment.current.managed or (assessment.opted_in and assessment.expected.managed)
+    gets_one = assessment.current.managed or (assessment.opted_in and assessment.expected.managed)
+    return gets_one and FindingId.NO_WEBHOOK not in workload.accepted

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from webhook.kube.objects import Controller, Event, Placement, Service
 from webhook.kube.owners import WorkloadId
 from webhook.manifests.objects import WorkloadManifest
-from webhook.planner import Assessment, Config, Finding, FindingId, Pod, Shutdown
+from webhook.planner import STATUS_ANNOTATION, Assessment, Config, Finding, FindingId, Pod, Shutdown
 
 
 class Replica(NamedTuple):
     name: str
     node: str
+    started: bool
+    ready: bool
 
 
 class Balancer(NamedTuple):
@@ -19,6 +21,8 @@ class Balancer(NamedTuple):
 
     profile: str
     shown_by: str  # such as "Ingress shop"
+    certain: bool = True
+    auto_mode: bool = False  # of EKS
 
 
 class Entrance(NamedTuple):
@@ -26,13 +30,15 @@ class Entrance(NamedTuple):
 
     service: Service
     container: str
+    routed: bool  # an Ingress, a route or a target group leads to it
+    for_peers: bool  # they call this very pod, so no delay can send them to another
     balancers: frozenset[Balancer]
 
     @property
     def traits(self) -> tuple[object, ...]:
         """Without any name, since each pod of a StatefulSet may have a Service of its own."""
         profiles = frozenset(balancer.profile for balancer in self.balancers)
-        return self.container, self.service.spec.publish_not_ready_addresses, profiles
+        return self.container, self.routed, self.for_peers, profiles
 
 
 @dataclass(eq=False)
@@ -58,6 +64,29 @@ class Workload:
     @property
     def file(self) -> str | None:
         return self.manifest.file if self.manifest else None
+
+    @property
+    def for_clients(self) -> list[Entrance]:
+        return [entrance for entrance in self.entrances if not entrance.for_peers]
+
+    @property
+    def serves(self) -> bool:
+        """Whether it is missed when all of its pods are gone. A StatefulSet's callers know them."""
+        return bool(self.entrances if self.id.kind == "StatefulSet" else self.for_clients)
+
+    @property
+    def is_injected(self) -> bool:
+        """Whether its template has the delay, so that it needs no webhook."""
+        template = self.controller.spec.template if self.controller else Pod()
+        return STATUS_ANNOTATION in template.annotations
+
+    @property
+    def delayed_by_webhook(self) -> bool:
+        return (
+            bool(self.pods and self.controller)
+            and self.assessment.current.managed
+            and not self.is_injected
+        )
 
     @property
     def all_pods(self) -> list[Replica]:

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from webhook.audit.workload import Workload
@@ -29,7 +31,8 @@ class World(ABC):
         # Only a cluster has these:
         self.kubelets: Mapping[str, Kubelet] = {}
         self.kubectl_flags: Sequence[str] = ()  # make a command go to this cluster
-        self._made: dict[tuple[str, Kind[Any]], Any] = {}
+        self.draining: str | None = None  # the node whose drain is to be checked
+        self._made: dict[Hashable, Any] = {}
 
     @abstractmethod
     def read(self, kind: Kind[N]) -> Iterable[N]:
@@ -55,21 +58,52 @@ class World(ABC):
         """Whether it is known that no webhook would give a new pod its delay."""
         return False
 
+    def webhook_is_gone(self) -> bool:
+        """Whether it is known that none is registered."""
+        return False
+
     def of(self, kind: Kind[N]) -> Sequence[N]:
-        return self._once("all", kind, lambda: list(self.read(kind)))
+        return self.once(("all", kind), lambda: list(self.read(kind)))
 
     def named(self, kind: Kind[N], namespace: str, name: str, near: str | None = None) -> N | None:
-        return next(reversed(self._all_named(kind, namespace, name)), None)
+        """Of several with that name, the last of those nearest to the file."""
+        found = reversed(self._all_named(kind, namespace, name))
+        return max(found, key=lambda each: _closeness(each.file, near), default=None)
 
     def selecting(self, kind: Kind[S], workload: Workload) -> list[S]:
         """The objects whose selector takes its pods."""
-        index = self._once("selectors", kind, lambda: _by_selector(self.of(kind)))
-        return index.matching(workload.id.namespace, workload.pod.labels)
+        found = self._matching(kind, workload)
+        if workload.file is None:
+            return found
+        best = self.once(("closest", kind), lambda: self._closest_matches(kind))
+        return [each for each in found if _closeness(each.file, workload.file) == best[id(each)]]
+
+    def selected_by(self, kind: Kind[S], selecting: S) -> list[Workload]:
+        def index() -> dict[object, list[Workload]]:
+            return _grouped(self.workloads, lambda each: map(id, self.selecting(kind, each)))
+
+        return self.once(("selected", kind), index).get(id(selecting), [])
 
     def pointing_at(self, kind: Kind[P], target_kind: Kind[N], target: N) -> list[P]:
         """The objects that name the target, as an Ingress names a Service."""
-        index = self._once("targets", kind, lambda: _grouped(self.of(kind), lambda p: p.targets()))
-        return index.get((target_kind.name, target.metadata.namespace, target.metadata.name), [])
+        key = (target_kind.name, target.metadata.namespace, target.metadata.name)
+        index = self.once(("targets", kind), lambda: _grouped(self.of(kind), lambda p: p.targets()))
+
+        def means_it(pointing: P) -> bool:
+            nearest = self.once(
+                ("nearest", key, pointing.file),
+                lambda: self.named(target_kind, *key[1:], near=pointing.file) or target,
+            )
+            return _closeness(pointing.file, target.file) >= _closeness(pointing.file, nearest.file)
+
+        return list(filter(means_it, index.get(key, ())))
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """For what every workload would work out again."""
+        if key not in self._made:
+            self._made[key] = make()
+        made: T = self._made[key]
+        return made
 
     def excludes(self, namespace: str) -> bool:
         """Whether the webhook never sees its pods."""
@@ -86,14 +120,35 @@ class World(ABC):
         def keys(each: N) -> list[tuple[str, str]]:
             return [(each.metadata.namespace if kind.namespaced else "", each.metadata.name)]
 
-        index = self._once("names", kind, lambda: _grouped(self.of(kind), keys))
+        index = self.once(("names", kind), lambda: _grouped(self.of(kind), keys))
         return index.get((namespace, name), [])
 
-    def _once(self, what: str, kind: Kind[Any], make: Callable[[], T]) -> T:
-        if (what, kind) not in self._made:
-            self._made[what, kind] = make()
-        made: T = self._made[what, kind]
-        return made
+    def _matching(self, kind: Kind[S], workload: Workload) -> list[S]:
+        index = self.once(("selectors", kind), lambda: _by_selector(self.of(kind)))
+        return index.matching(workload.id.namespace, workload.pod.labels)
+
+    def _closest_matches(self, kind: Kind[S]) -> dict[int, int]:
+        best: dict[int, int] = defaultdict(int)
+        for workload in self.workloads:
+            for each in self._matching(kind, workload):
+                best[id(each)] = max(best[id(each)], _closeness(each.file, workload.file))
+        return best
+
+
+def _closeness(file: str | None, other: str | None) -> int:
+    """How many folders the two paths share.
+
+    A repository holds many apps and many copies of each, with the same names and labels. So an
+    object goes with the nearest of those that it matches.
+    """
+    if file is None or other is None:
+        return 0
+    return len(_folders(file) & _folders(other))
+
+
+@cache
+def _folders(file: str) -> frozenset[Path]:
+    return frozenset(Path(file).resolve().parents)
 
 
 def _by_selector(objects: Iterable[S]) -> SelectorIndex[S]:

@@ -22,6 +22,7 @@ from webhook.cli.options import (
     fail,
     read_config,
 )
+from webhook.kube.names import validate_name
 from webhook.report.errors import complain
 
 
@@ -36,6 +37,14 @@ def audit(
     nodes: Annotated[
         bool, typer.Option("--nodes", help="Check pods against what their nodes do.")
     ] = False,
+    node: Annotated[
+        str | None,
+        typer.Option(
+            "--node",
+            metavar="NAME",
+            help="Only what a drain of this node would take down or hang on, in every namespace.",
+        ),
+    ] = None,
     output: ReportFormatOption = ReportFormat.TEXT,
     strict: StrictOption = False,
     fail_on: FailOnOption = None,
@@ -47,6 +56,13 @@ def audit(
     """Check the live cluster's pods, by workload. It only reads."""
     check_namespace(namespace, all_namespaces)
     gate = read_gate(strict, fail_on)
+    if node is not None:
+        if nodes:
+            fail("give --node NAME to check a drain or --nodes to check the kubelets, not both")
+        try:
+            validate_name("node", node)
+        except ValueError as error:
+            fail(str(error))
 
     from webhook.audit.scan import AuditScope, scan
     from webhook.audit.webhooks import NamedConfig
@@ -62,11 +78,13 @@ def audit(
     access = {"--kubeconfig": kubeconfig and kubeconfig.absolute(), "--context": context}
     flags = [f"{flag}={value}" for flag, value in access.items() if value]
     with connected(kubeconfig, context) as cluster, progress_line() as progress:
-        chosen = None if all_namespaces else namespace or cluster.namespace
-        scope = AuditScope(chosen, selector, nodes, assume_enabled, target, flags)
+        everywhere = all_namespaces or (node and not target)
+        chosen = namespace or (None if everywhere else cluster.namespace)
+        scope = AuditScope(chosen, selector, nodes, assume_enabled, target, node, flags)
         report = scan(cluster, scope, given, progress)
-    if target and not report.workloads:
-        fail(f"found no running pod of {target} in {chosen or 'any namespace'}")
+    if target and not (report.drain.pods if report.drain else report.workloads):
+        place = f"on {node}" if node else f"in {chosen or 'any namespace'}"
+        fail(f"found no running pod of {target} {place}")
 
     if output is ReportFormat.JSON:
         write_audited(report)

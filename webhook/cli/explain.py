@@ -34,7 +34,7 @@ def explain(
     from webhook.audit.offline import judge_manifests
     from webhook.manifests.objects import Inventory
     from webhook.manifests.sources import read_sources
-    from webhook.report.explain import write_text
+    from webhook.report.explain import no_workload, write_text
     from webhook.report.findings_json import write_explained
     from webhook.report.sarif import write_sarif
     from webhook.report.terminal import Terminal
@@ -52,7 +52,7 @@ def explain(
     else:
         write_text(Terminal.detect(), report, quiet, gate.fail_on)
     if output is not ReportFormat.TEXT and not (report.workloads or inventory.problems):
-        complain("the input holds no workload")
+        complain(no_workload(report))
     for problem in (*inventory.passed_over, *inventory.problems):
         complain(str(problem))
     if inventory.problems:

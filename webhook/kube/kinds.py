@@ -4,10 +4,18 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
+from webhook.kube.budgets import Budget
 from webhook.kube.objects import ConfigMap, Controller, Event, LivePod, Named, Node, Service
 from webhook.kube.registration import MutatingConfiguration
-from webhook.kube.routes import ControllerClass, Gateway, GatewayRoute, Ingress
-from webhook.kube.scaling import Autoscaler
+from webhook.kube.routes import (
+    ControllerClass,
+    Gateway,
+    GatewayRoute,
+    Ingress,
+    IngressClassParams,
+    TargetGroupBinding,
+)
+from webhook.kube.scaling import Autoscaler, ScaledObject
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -37,7 +45,7 @@ class Kind(Generic[T_co]):
     @property
     def plural(self) -> str:
         name = self.name.lower()
-        return f"{name}es" if name.endswith("s") else f"{name}s"
+        return f"{name}es" if name.endswith("ss") else f"{name.removesuffix('s')}s"
 
     @property
     def root(self) -> str:
@@ -111,6 +119,15 @@ AUTOSCALER = _row(
     Autoscaler,
     without="a workload's replicas are taken as they are now",
 )
+SCALED_OBJECT = _row(
+    "ScaledObject", "keda.sh/v1alpha1", ScaledObject, custom=True, without=AUTOSCALER.without
+)
+BUDGET = _row(
+    "PodDisruptionBudget",
+    "policy/v1",
+    Budget,
+    without="node drains are judged as if there were none",
+)
 MUTATING_WEBHOOK = _row(
     "MutatingWebhookConfiguration",
     "admissionregistration.k8s.io/v1",
@@ -125,6 +142,13 @@ GATEWAY_CLASS = _gateway_api("GatewayClass", ControllerClass, namespaced=False)
 ROUTES = tuple(
     _gateway_api(f"{protocol}Route", GatewayRoute)
     for protocol in ("HTTP", "GRPC", "TLS", "TCP", "UDP")
+)
+INGRESS_CLASS_PARAMS = _routing(
+    "IngressClassParams", "elbv2.k8s.aws/v1beta1", IngressClassParams, custom=True, namespaced=False
+)
+TARGET_GROUP_BINDINGS = tuple(
+    _routing("TargetGroupBinding", version, TargetGroupBinding, custom=True)
+    for version in ("elbv2.k8s.aws/v1beta1", "eks.amazonaws.com/v1")
 )
 
 WORKLOADS = {kind.name: kind for kind in _KINDS.values() if kind.template is not None}

@@ -10,7 +10,7 @@ T = TypeVar("T")
 _Label = tuple[str, str | None]
 
 
-class LabelRequirement(Struct, frozen=True, rename="camel"):
+class LabelRequirement(Struct, frozen=True, rename="camel", omit_defaults=True):
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class LabelRequirement(Struct, frozen=True, rename="camel"):
         return self.key not in labels
 
 
-class LabelSelector(Struct, frozen=True, rename="camel"):
+class LabelSelector(Struct, frozen=True, rename="camel", omit_defaults=True):
     match_labels: dict[str, str] = field(default_factory=dict)
     match_expressions: tuple[LabelRequirement, ...] = ()
 

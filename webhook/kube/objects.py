@@ -113,7 +113,12 @@ class PodStatus(Partial, frozen=True):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
 
 
+class ReadinessGate(Partial, frozen=True):
+    condition_type: str = ""
+
+
 class Placement(Partial, frozen=True):
+    readiness_gates: tuple[ReadinessGate, ...] = ()
     node_name: str = ""
     priority: int = 0
 
@@ -142,6 +147,8 @@ class ServiceSpec(Partial, frozen=True):
     ports: tuple[ServicePort, ...] = ()
     publish_not_ready_addresses: bool = False
     load_balancer_class: str = ""
+    external_traffic_policy: str = "Cluster"
+    cluster_ip: str = msgspec.field(name="clusterIP", default="")
 
 
 class Service(Selecting, frozen=True):
@@ -150,6 +157,23 @@ class Service(Selecting, frozen=True):
     def selector(self) -> LabelSelector | None:
         selects = self.spec.selector and self.spec.type != "ExternalName"
         return LabelSelector(self.spec.selector) if selects else None
+
+    @property
+    def is_headless(self) -> bool:
+        return self.spec.cluster_ip == "None"
+
+    @property
+    def has_node_ports(self) -> bool:
+        return self.spec.type in ("NodePort", "LoadBalancer")
+
+    @property
+    def keeps_to_its_node(self) -> bool:
+        """Whether a node that its load balancer sends to has only its own pods to choose from."""
+        return self.spec.type == "LoadBalancer" and self.spec.external_traffic_policy == "Local"
+
+    @property
+    def is_for_one_pod(self) -> bool:
+        return "statefulset.kubernetes.io/pod-name" in self.spec.selector
 
 
 class ConfigMap(Named, frozen=True):

@@ -2,15 +2,15 @@
 
 import re
 
-from webhook.kube.objects import Controller, ControllerSpec
+from webhook.kube.objects import ControllerSpec, Named
 
 _AMOUNT = re.compile(r"(\d{1,9})(%?)")
 _DEPLOYMENT_DEFAULT = "25%"
 
 
-def operator_of(controller: Controller) -> str | None:
-    """The object that owns this workload, such as "SolrCloud search"."""
-    metadata = controller.metadata
+def operator_of(owned: Named) -> str | None:
+    """The object that owns this one, such as "SolrCloud search"."""
+    metadata = owned.metadata
     if owner := max(metadata.owner_references, key=lambda owner: owner.controller, default=None):
         return f"{owner.kind} {owner.name}"
     # An owner reference can't cross namespaces, so some operators leave only this label.
@@ -28,22 +28,25 @@ def leaves_none_ready(kind: str, spec: ControllerSpec, nodes: int | None = None)
         if spec.strategy.type == "Recreate":
             return True
         rolling = spec.strategy.rolling_update
-        unavailable = _pods(rolling.max_unavailable, _DEPLOYMENT_DEFAULT, replicas, up=False)
-        if not unavailable and not _pods(rolling.max_surge, _DEPLOYMENT_DEFAULT, replicas, up=True):
+        unavailable = pods_of(
+            rolling.max_unavailable, replicas, up=False, default=_DEPLOYMENT_DEFAULT
+        )
+        surge = pods_of(rolling.max_surge, replicas, up=True, default=_DEPLOYMENT_DEFAULT)
+        if not (unavailable or surge):
             unavailable = 1
         return unavailable >= replicas
     rolling = spec.update_strategy.rolling_update
     if kind == "StatefulSet" and replicas:
-        at_once = max(1, _pods(rolling.max_unavailable, 1, replicas, up=False))
+        at_once = max(1, pods_of(rolling.max_unavailable, replicas, up=False))
         return at_once >= replicas and not rolling.partition
     if kind == "DaemonSet" and spec.update_strategy.type == "RollingUpdate":
         if nodes is None:
             return rolling.max_unavailable == "100%"
-        return _pods(rolling.max_unavailable, 1, nodes, up=True) >= nodes
+        return pods_of(rolling.max_unavailable, nodes, up=True) >= nodes
     return False
 
 
-def _pods(amount: int | str | None, default: int | str, total: int, up: bool) -> int:
+def pods_of(amount: int | str | None, total: int, up: bool, default: int | str = 1) -> int:
     """A number, or a percentage of the total that is rounded up or down."""
     match = _AMOUNT.fullmatch(str(default if amount is None else amount))
     if match is None:

@@ -1,7 +1,10 @@
-"""The objects that lead traffic to a Service: Ingresses, and Gateways with their routes."""
+"""The objects that lead traffic to a Service: Ingresses, Gateways' routes and AWS target groups."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+import msgspec
 
 from webhook.kube.objects import Named, Partial, Pointing, Target
 
@@ -52,25 +55,55 @@ class _IngressSpec(Partial, frozen=True):
     rules: tuple[_IngressRule, ...] = ()
 
 
+class _TargetGroup(Partial, frozen=True):
+    service_name: str = ""
+    service_port: int | str = 0
+
+
+class _Forward(Partial, frozen=True):
+    target_groups: tuple[_TargetGroup, ...] = ()
+
+
+class _AlbAction(Partial, frozen=True):
+    forward_config: _Forward = _Forward()
+
+
 class Ingress(Route, frozen=True):
     spec: _IngressSpec = _IngressSpec()
 
     @property
+    def annotated_class(self) -> str:
+        return self.metadata.annotations.get("kubernetes.io/ingress.class", "")
+
+    @property
     def class_name(self) -> str:
-        annotated = self.metadata.annotations.get("kubernetes.io/ingress.class", "")
-        return annotated or self.spec.ingress_class_name
+        return self.annotated_class or self.spec.ingress_class_name
 
     def backends(self) -> Iterator[Backend]:
         ruled = (path.backend for rule in self.spec.rules for path in rule.http.paths)
-        for backend in (self.spec.default_backend, *ruled):
-            if service := backend.service:
+        for service in filter(None, (each.service for each in (self.spec.default_backend, *ruled))):
+            if service.port.name == "use-annotation":
+                yield from self._of_alb_action(service.name)
+            else:
                 port = service.port.name or service.port.number
                 yield Backend(self.metadata.namespace, service.name, port)
+
+    def _of_alb_action(self, name: str) -> Iterator[Backend]:
+        text = self.metadata.annotations.get(f"alb.ingress.kubernetes.io/actions.{name}", "{}")
+        with suppress(msgspec.DecodeError):
+            for to in msgspec.json.decode(text, type=_AlbAction).forward_config.target_groups:
+                yield Backend(self.metadata.namespace, to.service_name, to.service_port)
+
+
+class _Parameters(Partial, frozen=True):
+    kind: str = ""
+    name: str = ""
 
 
 class _ClassSpec(Partial, frozen=True):
     controller: str = ""
     controller_name: str = ""
+    parameters: _Parameters = _Parameters()
 
 
 class ControllerClass(Named, frozen=True):
@@ -128,3 +161,34 @@ class GatewayRoute(Route, frozen=True):
             for to in rule.backend_refs:
                 if to.kind in ("", "Service"):
                     yield Backend(to.namespace or self.metadata.namespace, to.name, to.port)
+
+
+class _ServiceRef(Partial, frozen=True):
+    name: str = ""
+    port: int | str = 0
+
+
+class _TargetSpec(Partial, frozen=True):
+    target_type: str = ""
+    target_group_protocol: str = ""
+    service_ref: _ServiceRef = _ServiceRef()
+
+
+class IngressClassParams(Named, frozen=True):
+    spec: _TargetSpec = _TargetSpec()
+
+
+class TargetGroupBinding(Route, frozen=True):
+    spec: _TargetSpec = _TargetSpec()
+
+    def backends(self) -> Iterator[Backend]:
+        to = self.spec.service_ref
+        yield Backend(self.metadata.namespace, to.name, to.port)
+
+    @property
+    def is_for_an_nlb(self) -> bool:
+        """The controller labels those that it makes with what it made them for."""
+        made_for = (key.partition("/")[0] for key in self.metadata.labels if "/stack-name" in key)
+        return self.spec.target_group_protocol.startswith(("TCP", "TLS", "UDP")) or any(
+            each.startswith("service.") or each.endswith(".nlb") for each in made_for
+        )

@@ -1,5 +1,6 @@
 """The workloads among a document's objects, with their namespaces and what lies beside them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from webhook.manifests.pods import check_metadata, read_template
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import NodeKind, Path, TextError, YamlNode
 from webhook.planner import ENABLED_LABEL, PREFIX, Finding, FindingId, Namespace, Pod
+
+_CUSTOM_GROUP = re.compile(r"[^/]*\.[^/]*(?<!\.k8s\.io)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,7 @@ class Inventory:
     problems: list[Problem] = field(default_factory=list)
     objects: dict[Kind[Any], list[Any]] = field(default_factory=lambda: defaultdict(list))
     labelled: dict[str, bool] = field(default_factory=dict)  # the namespaces that opt in or out
+    custom_resources: list[str] = field(default_factory=list)  # an operator may make pods of them
     # Faults in what only adds findings. They are named, and fail nothing.
     passed_over: list[Problem] = field(default_factory=list)
     _file_findings: FileFindings = field(default_factory=FileFindings)
@@ -91,6 +95,7 @@ class Inventory:
                 self._add(document, fields["items"], (*path, "items"), of_items)
             elif (kind, version) == ("Namespace", "v1"):
                 self._add_namespace(document, node, mistakes)
+                self._add_object(document, node, kind, version)
             elif (inner := template_path(kind, version)) is not None and version:
                 self._add_workload(document, node, kind, path, inner, mistakes)
                 return
@@ -105,7 +110,9 @@ class Inventory:
 
     def _add_object(self, document: Document, node: YamlNode, name: str, version: str) -> None:
         kind = kind_of(name, version)
-        if kind and issubclass(kind.type, Named):
+        if kind is None and _CUSTOM_GROUP.match(version) and node.find(("spec",)):
+            self.custom_resources.append(f"{name} {_text(node.find(('metadata', 'name')))}")
+        elif kind and issubclass(kind.type, Named):
             with self._if_readable(document, node, f"this {name}"):
                 found = read_object(kind, document.source, node, self.default_namespace)
                 self.objects[kind].append(found)

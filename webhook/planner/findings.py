@@ -194,14 +194,14 @@ class FindingId(StrEnum):
     )
     DELAY_SHORT = (
         "delay-short",
-        Severity.INFO,
+        Severity.WARNING,
         "A load balancer sends for longer than the delay lasts. Info for DNS caches, and where "
         "the balancer is a guess.",
         "Set the profile that it names, or `max-delay`.",
     )
     NO_SPARE_REPLICA = (
         "no-spare-replica",
-        Severity.INFO,
+        Severity.WARNING,
         "A rollout leaves no ready pod behind a Service.",
         "Run more replicas, or use a strategy that keeps one ready.",
     )
@@ -247,7 +247,8 @@ class FindingId(StrEnum):
     STAYS_IN_SERVICE = (
         "stays-in-service",
         Severity.INFO,
-        "A Service with `publishNotReadyAddresses` sends to the pod until it is gone.",
+        "A Service with `publishNotReadyAddresses` sends to the pod until it is gone. A warning "
+        "if requests from outside come through it.",
         "Give clients a Service without that.",
     )
     NAMESPACE_SETTING = (

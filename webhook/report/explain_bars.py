@@ -13,6 +13,7 @@ _ENDLESS = 2**64
 
 class Activity(Enum):
     SERVING = auto()
+    STAYING = auto()
     WAITING = auto()
     HOOK = auto()
     UNKNOWN = auto()
@@ -59,14 +60,17 @@ def _until_signal(container: ContainerShutdown, slack: int) -> list[Phase]:
     hook = _timed(Activity.HOOK, "hook", timing.hook - timing.lead if container.program else 0)
     wait = _timed(Activity.WAITING, "wait up to", timing.wait)
     delay = _timed(Activity.SERVING, "delay", timing.pause)
+    hold = _timed(Activity.SERVING, "outlasts", timing.hold)
+    stays = Phase(Activity.STAYING, timing.linger, f"max-delay {timing.max_delay}s")
     unknown = Phase(Activity.UNKNOWN, 0 if timing.hook_known else slack, "hook, time unknown")
     if timing.order is Order.DELAY_FIRST:
-        phases = [delay, wait, lead, hook, unknown]
+        phases = [delay, stays, wait, hold, lead, hook, unknown]
     else:
         # The delay runs beside the hook, so only what outlasts the hook takes time of its own.
         outlasts = max(0, timing.pause - timing.hook)
         rest = Phase(Activity.SERVING, outlasts, f"delay until {timing.pause}s")
-        phases = [lead, hook, rest, unknown, wait]
+        stays = stays._replace(seconds=max(0, timing.max_delay - max(timing.pause, timing.hook)))
+        phases = [lead, hook, rest, stays, unknown, wait, hold]
     return [p for p in phases if p.seconds or (p is unknown and not timing.hook_known)]
 
 
@@ -82,6 +86,7 @@ class _Look(NamedTuple):
 
 _LOOKS = {
     Activity.SERVING: _Look("█", "=", Style.ON_GREEN),
+    Activity.STAYING: _Look("▓", "-", Style.GREEN),
     Activity.WAITING: _Look("▚", "~", Style.ON_CYAN),
     Activity.HOOK: _Look("▒", "#", Style.ON_BLUE),
     Activity.UNKNOWN: _Look("?", "?", Style.ON_BLUE),

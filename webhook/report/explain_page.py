@@ -16,7 +16,7 @@ from webhook.planner import (
 from webhook.planner.settings.declarations import SETTINGS
 from webhook.report.explain_bars import Bar, legend, phases_of
 from webhook.report.explain_table import stopping_table
-from webhook.report.findings import LEFT_ALONE
+from webhook.report.findings import LEFT_ALONE, title_of
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.wording import some
 
@@ -44,9 +44,13 @@ def settings_in_force(settings: Settings, planned: bool) -> tuple[SettingInForce
     )
 
 
-def page(terminal: Terminal, workload: Workload) -> Iterator[Line]:
-    yield from terminal.wrap(verdict(terminal, workload), 2)
+def page(terminal: Terminal, workload: Workload, only_bars: bool) -> Iterator[Line]:
+    place = workload.controller.place() if workload.controller else ""
+    yield from terminal.flow([title_of(workload), [Span(str(place), Style.DIM)]], hang=2)
+    yield from terminal.wrap(_verdict(terminal, workload), 2)
     yield from _bars(terminal, workload)
+    if only_bars:
+        return
     yield []
     yield from _settings(terminal, workload)
     yield from _facts(terminal, workload)
@@ -55,7 +59,7 @@ def page(terminal: Terminal, workload: Workload) -> Iterator[Line]:
     yield from stopping_table(terminal, list(ways))
 
 
-def verdict(terminal: Terminal, workload: Workload) -> list[Span]:
+def _verdict(terminal: Terminal, workload: Workload) -> list[Span]:
     before, after = workload.assessment.current.grace, workload.assessment.expected.grace
     grace = f"{before}s {terminal.symbol('→', '->')} {after}s" if after != before else f"{after}s"
     if (authored := workload.assessment.plan.grace_before) < before == after:
@@ -150,12 +154,17 @@ def _describe(container: ContainerShutdown, workload: Workload) -> str:
         notes.append("its hook only sleeps")
     elif timing.lead and not timing.added:
         notes.append(f"{hook} runs after the hook's own sleep")
-    elif container.action is Action.KEPT or not timing.pause + timing.wait:
+    elif (
+        container.action is Action.KEPT
+        or not timing.pause + timing.linger + timing.wait + timing.hold
+    ):
         notes.append(f"{hook} runs at once")
     elif timing.order is Order.HOOK_FIRST:
         notes.append(f"{hook} runs at once, beside the {timing.pause}s delay")
     else:
         notes.append(f"{hook} runs after the {'wait' if timing.wait else 'delay'}")
+    if timing.max_delay:
+        notes.append("stays while connections arrive")
     if container.settings.before and container.action is Action.WRAPPED:
         notes.append("announced by `before`")
     return f"({'; '.join(notes)})"

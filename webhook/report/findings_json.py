@@ -48,6 +48,7 @@ def write_audited(report: "ClusterReport") -> None:
             }
             for name, kubelet in report.kubelets.items()
         ],
+        drain=report.drain._asdict() if report.drain else None,
         missing=[gap._asdict() for gap in report.gaps],
     )
 
@@ -63,6 +64,7 @@ def _finding(result: Result) -> Json:
         "container": result.container,
         "message": result.with_command,
         "accepted": result.accepted,
+        "yaml": result.yaml,
     } | (result.place._asdict() if result.place else {})
 
 
@@ -91,6 +93,7 @@ def _container(container: ContainerShutdown) -> Json:
         "action": container.action.value,
         "order": timing.order.value,
         "delay": timing.delay,
+        "maxDelay": timing.max_delay or None,
         "wait": timing.wait,
         "hook": timing.hook,
         "hookKnown": timing.hook_known,

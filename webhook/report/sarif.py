@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,14 +14,14 @@ from webhook import __version__
 from webhook.audit.results import FILE, Report, Result, Unread
 from webhook.kube.owners import WorkloadId
 from webhook.planner import FindingId, Severity
-from webhook.planner.names import ACCEPT_ANNOTATION
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
 def write_sarif(report: Report, fail_on: Collection[FindingId]) -> None:
-    results = list(report.everything())
+    # GitHub ignores `suppressions`, and would open an alert for an accepted finding.
+    results = [(subject, result) for subject, result in report.everything() if not result.accepted]
     ids = sorted({result.id for _, result in results})
     notifications = list(map(_notification, report.unread()))
     run = {
@@ -33,9 +34,7 @@ def write_sarif(report: Report, fail_on: Collection[FindingId]) -> None:
                 "toolExecutionNotifications": notifications,
             }
         ],
-        "results": [
-            _result(_title(subject), r, ids.index(r.id), fail_on) for subject, r in results
-        ],
+        "results": list(_results(results, ids, fail_on)),
     }
     typer.echo(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2))
 
@@ -44,7 +43,8 @@ def _rule(finding_id: FindingId) -> dict[str, Any]:
     return {
         "id": finding_id.value,
         "shortDescription": {"text": finding_id.replace("-", " ").capitalize()},
-        "help": {"text": f"lameduck's docs/findings.md explains {finding_id}, and its cure."},
+        "help": {"text": finding_id.cure},
+        "fullDescription": {"text": finding_id.when},
         "defaultConfiguration": {"level": _LEVELS[finding_id.severity]},
     }
 
@@ -56,24 +56,28 @@ def _title(subject: WorkloadId) -> str:
     return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}".strip()
 
 
-def _result(
-    subject: str, finding: Result, index: int, fail_on: Collection[FindingId]
-) -> dict[str, Any]:
-    where = f"{subject}, container {finding.container}" if finding.container else subject
-    location = {"logicalLocations": [{"fullyQualifiedName": subject, "kind": "resource"}]}
-    # With no line and no figures in it, an alert stays the same one while its file is edited.
-    identity = f"{where}\n{finding.id}\n{finding.field}".encode(errors="backslashreplace")
-    data = {
-        "ruleId": finding.id.value,
-        "ruleIndex": index,
-        "level": "error" if finding.id in fail_on else _LEVELS[finding.severity],
-        "message": _message(f"{where}: {finding.with_command}"),
-        "locations": [location | _physical(*finding.place or (None, None))],
-        "partialFingerprints": {"finding/v1": hashlib.sha256(identity).hexdigest()},
-    }
-    if finding.accepted:
-        data["suppressions"] = [{"kind": "inSource", "justification": ACCEPT_ANNOTATION}]
-    return data
+def _results(
+    results: list[tuple[WorkloadId, Result]], ids: list[FindingId], fail_on: Collection[FindingId]
+) -> Iterator[dict[str, Any]]:
+    seen: Counter[tuple[str, str]] = Counter()
+    for subject, result in results:
+        title = _title(subject)
+        where = f"{title}, container {result.container}" if result.container else title
+        # Code scanning drops a result with no file, so a live object's name stands in for one.
+        file, line = result.place or ("/".join(filter(None, subject)), 1)
+        location = {"logicalLocations": [{"fullyQualifiedName": title, "kind": "resource"}]}
+        # With no line and no figures in it, an alert stays the same one while its file is edited.
+        identity = f"{where}\n{result.id}\n{result.field}".encode(errors="backslashreplace")
+        digest = hashlib.sha256(identity).hexdigest()[:16]
+        seen[file, digest] += 1
+        yield {
+            "ruleId": result.id.value,
+            "ruleIndex": ids.index(result.id),
+            "level": "error" if result.id in fail_on else _LEVELS[result.severity],
+            "message": _message(f"{where}: {result.with_command}"),
+            "locations": [location | _physical(file, line)],
+            "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[file, digest]}"},
+        }
 
 
 def _notification(notice: Unread) -> dict[str, Any]:

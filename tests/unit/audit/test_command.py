@@ -33,16 +33,17 @@ def test_text(run):
         """\
 Webhook lameduck  in lameduck  ready  config from Deployment lameduck/lameduck
 
-Deployment shop/web  3 pods  delay 0s -> 10s  grace 30s -> 40s
-  warning not-applied  1 of 3 pods: web-abc-1
-    opted in but has no delay: it is older than the opt-in, or the webhook missed it; restart it
+warning no-graceful-shutdown
+  Node n1  a reboot runs no preStop hook, and systemd's stop timeout (typically 90s) applies
+  -> set shutdownGracePeriod in the kubelet's configuration, or drain the node first
+
+warning not-applied
+  Deployment shop/web  1 of 3 pods: web-abc-1
+    opted in but has no delay: it is older than the opt-in, or the webhook missed it
+  -> restart it
       kubectl rollout restart deployment/web -n shop
 
-Node n1
-  warning no-graceful-shutdown
-    a reboot runs no preStop hook, and systemd's stop timeout (typically 90s) applies; set
-    shutdownGracePeriod in the kubelet's configuration, or drain the node first
-
+Deployment shop/web  3 pods  delay 0s -> 10s  grace 30s -> 40s
 Could not read services
   failed with 500
   So pods behind a Service that have no delay are not reported.
@@ -107,6 +108,8 @@ def test_sarif_names_live_objects(run):
     [result] = json.loads(run("-o", "sarif", pods=MIXED).stdout)["runs"][0]["results"]
     [place] = result["locations"][0]["logicalLocations"]
     assert (result["ruleId"], place["fullyQualifiedName"]) == ("not-applied", "Deployment shop/web")
+    file = result["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert file == {"uri": "shop/Deployment/web"}
 
 
 def test_stale_without_a_config_says_which_config_it_went_by(run):
@@ -124,6 +127,8 @@ def test_a_name_from_the_cluster_cannot_drive_the_terminal(run):
     [
         (["audit", "-A", "-n", "shop"], "give -n or -A, not both"),
         (["audit", "-n", "../nodes"], "is no namespace's name"),
+        (["audit", "--node", "../pods"], "is no node's name"),
+        (["audit", "--node", "n1", "--nodes"], "not both"),
         (["audit", "web"], "is not KIND/NAME"),
         (["audit", "--fail-on", "stail"], "did you mean stale?"),
         (["audit", "--kubeconfig", "absent"], "no kubeconfig at absent"),

@@ -19,7 +19,9 @@ ON = {"enabled": "true"}
 
 
 def served(settings=None, hook=None, name="web"):
-    return pod(container(hook), name=name, settings=settings, labels=LABELS)
+    template = pod(container(hook), settings=settings, labels=LABELS)
+    spec = {"replicas": 2, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
 
 def said(result):
@@ -30,7 +32,8 @@ def said(result):
 @pytest.mark.parametrize(
     ("settings", "flags", "status"),
     [
-        (None, ["--strict"], 0),
+        (None, [], 0),
+        (ON, ["--strict"], 0),
         (None, ["--fail-on", "no-delay"], 1),
         (None, ["--fail-on", "stale, no-delay"], 1),
         (None, ["--fail-on", "no-delay", "--fail-on", "stale"], 1),
@@ -40,7 +43,7 @@ def said(result):
         ({"accept": "stale"}, ["--fail-on", "no-delay"], 1),
         ({"accept": "no-dealy"}, ["--strict"], 1),
         ({"delay": "soon"}, [], 1),
-        ({"delay": "soon", "accept": "invalid-setting"}, ["--strict"], 0),
+        ({"delay": "soon", "accept": "invalid-setting,no-delay"}, ["--strict"], 0),
         (None, ["--fail-on", "no-dealy"], 2),
         (None, ["--fail-on", ""], 2),
     ],
@@ -58,24 +61,35 @@ def test_an_accepted_finding_is_listed_as_accepted():
     assert ": accepted: invalid-setting" in run("inject", "-", stdin=invalid).stderr
 
 
-def test_what_fails_the_run_is_shown_however_short_the_report():
-    many = [*(served(name=f"web-{n}") for n in range(11)), SERVICE]
-    for flags in ([], ["-q"]):
-        assert "is behind" not in run("explain", *flags, "-", stdin=many).stdout
-        text = said(run("explain", *flags, "--fail-on=no-delay", "-", stdin=many))
-        assert text.count("is behind the Service web") == 11
-        assert "11 named by --fail-on" in text
+def test_quiet_shows_what_fails_the_run():
+    objects = [served(ON), SERVICE]
+    assert run("explain", "-q", "-", stdin=objects).stdout == ""
+    assert "info no-budget" in said(run("explain", "-q", "--fail-on=no-budget", "-", stdin=objects))
 
 
-def test_with_nothing_opted_in_it_ends_with_the_count_and_the_next_step():
-    def ending(*objects):
-        return said(run("explain", "-", stdin=list(objects))).partition("Nothing has opted in. ")[2]
+def test_strict_fails_on_a_workload_that_would_drop_requests():
+    assert run("explain", "--strict", "-", stdin=[served(), SERVICE]).exit_code == 1
 
-    text = ending(served(), served(hook=["sleep", "10"]), pod(), SERVICE)
-    assert text.startswith("1 of 3 workloads would drop requests in a rollout. Next, annotate")
-    assert ending(served()).startswith("With no Service in the input, it is not known")
-    assert ending(served(hook=["sleep", "10"]), SERVICE).startswith("0 workloads would drop")
-    assert ending(served(), served(ON), SERVICE) == ""
+
+def test_workloads_with_no_hook_take_a_line_each_and_the_worst_come_first():
+    overruns = served(hook=["sleep", "60"], name="slow")
+    five = [served(name=f"web-{n}") for n in range(5)]
+    text = run("explain", "-", stdin=[*five, SERVICE]).stdout
+    assert len(text.splitlines()) < 40 and text.count("annotate the pod template") == 1
+    lines = run("explain", "-", stdin=[*five, overruns, SERVICE]).stdout.splitlines()
+    headings = [line for line in lines if line.startswith(("error", "warning", "info"))]
+    assert lines[0] == "error over-budget" and headings[1:3] == [
+        "warning no-delay",
+        "info no-budget",
+    ]
+    assert [line.split()[1] for line in lines if line.startswith("Deployment")] == ["slow"]
+
+
+def test_it_says_what_the_input_does_not_show():
+    assert "With no Service in the input" in said(run("explain", "-", stdin=served()))
+    cloud = {"apiVersion": "solr.apache.org/v1beta1", "kind": "SolrCloud", "spec": {"replicas": 3}}
+    text = said(run("explain", "-", stdin=cloud | {"metadata": {"name": "search"}}))
+    assert "pods of the SolrCloud search are its operator's, and `lameduck audit` sees" in text
 
 
 def test_a_namespace_that_the_webhook_never_sees():
@@ -119,10 +133,10 @@ def test_sarif(tmp_path, monkeypatch):
     results = {each["ruleId"]: each for each in scan["results"]}
     rules = scan["tool"]["driver"]["rules"]
     assert all(rules[each["ruleIndex"]]["id"] == name for name, each in results.items())
-    assert (results["over-budget"]["level"], results["no-delay"]["level"]) == ("error", "note")
-    assert [name for name, each in results.items() if "suppressions" in each] == [
-        "no-readiness-probe"
-    ]
+    levels = {name: each["level"] for name, each in results.items()}
+    assert levels == {"over-budget": "error", "no-delay": "warning", "no-budget": "note"}
+    hashes = {each["partialFingerprints"]["primaryLocationLineHash"] for each in scan["results"]}
+    assert len(hashes) == 3
     place = results["over-budget"]["locations"][0]["physicalLocation"]
     assert place["artifactLocation"] == {"uri": "my%20app.yaml"}
     assert "preStop:" in file.read_text().splitlines()[place["region"]["startLine"] - 1]

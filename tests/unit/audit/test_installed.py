@@ -31,6 +31,34 @@ def test_a_missing_webhook_is_a_warning_only_for_those_who_depend_on_it(webhook)
     assert severity(live_pod(), template=live_pod()) == "info"
 
 
+def test_after_an_uninstall_it_says_which_workloads_to_restart():
+    template = live_pod(settings=ON)
+    slow = admitted(template, read_config({"defaults": {"delay": 3}}))
+    report = audit(slow, deployments=[named("web", spec={"template": template})], webhook={})
+    [gone], [(_, [left])] = report.others[WEBHOOK], report.workloads
+    assert "restart shop/web" in gone.message and "install" not in gone.message
+    assert (left.id, left.command) == (
+        "no-webhook",
+        "kubectl rollout restart deployment/web -n shop",
+    )
+    assert not findings_of(slow, deployments=[named("web", spec={"template": slow})], webhook={})
+
+
+@pytest.mark.parametrize("injected", [False, True])
+def test_a_template_that_has_opted_in_is_not_told_to(injected):
+    template = admitted(live_pod(), enabled=True) if injected else live_pod(settings=ON)
+    spec = {"replicas": 2, "template": template, "updateStrategy": {"type": "OnDelete"}}
+    found = findings_of(
+        live_pod("db-0", owner=("StatefulSet", "db")),
+        statefulsets=[named("db", spec=spec | {"podManagementPolicy": "Parallel"})],
+        services=[named("web", spec={"selector": {"app": "web"}})],
+        **{"webhook": {}} if injected else {},
+    )
+    assert {name: each.command for name, each in found.items()} == {
+        "not-applied": "kubectl delete pod db-0 -n shop"
+    }
+
+
 def test_no_restart_is_advised_in_a_namespace_that_the_webhook_never_sees():
     live = live_pod(settings=ON)
     live["metadata"]["namespace"] = "lameduck"
@@ -105,6 +133,6 @@ def test_pods_with_a_service_each_make_one_finding():
     for n, each in enumerate(pods):
         each["metadata"]["labels"]["n"] = str(n)
         services.append(named(f"s{n}", spec={"selector": {"app": "web", "n": str(n)}}))
-    [(_, [entry])] = audit(*pods, services=services).workloads
+    [entry] = findings_of(*pods, services=services).values()
     assert "the Services s0, s1, s2 and 2 more" in entry.message
     assert len(entry.pods) == 5

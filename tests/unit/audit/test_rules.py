@@ -107,7 +107,7 @@ def test_no_delay_is_only_info_for_a_side_door_of_a_pod_that_has_its_delay(ports
 def test_no_delay_trusts_a_sleep_and_doubts_a_script():
     assert not findings_of(live_pod(hook=["sleep", "5"]), services=[SERVICE])
     found = findings_of(live_pod(hook=["/drain"]), services=[SERVICE])
-    assert "no delay that its spec shows" in found["no-delay"].message
+    assert "shows no delay in its spec" in found["no-delay"].message
 
 
 def test_a_pod_that_cannot_be_wrapped_is_not_sent_to_a_useless_restart():

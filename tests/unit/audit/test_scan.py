@@ -14,7 +14,7 @@ def test_every_page_is_read_and_pods_that_are_alike_are_kept_once():
     assert len(workload.variants) == 1
 
 
-@pytest.mark.parametrize(("name", "found"), [("lameduck", []), ("shop", ["no-delay"])])
+@pytest.mark.parametrize(("name", "found"), [("lameduck", []), ("shop", ["no-delay", "no-budget"])])
 def test_the_webhooks_own_pods_need_no_delay(name, found):
     served = live_pod()
     served["metadata"]["labels"]["app.kubernetes.io/name"] = name

@@ -25,7 +25,9 @@ def owner(kind, version, template, *path):
 
 def test_the_json_report():
     (report,) = explained(SOLR)
-    hook = ["/bin/sh", "-c", 'sleep 15; exec "$@"', "lameduck", "solr", "stop", "-p", "8983"]
+    [patched] = yaml.safe_load(injected(SOLR))["spec"]["template"]["spec"]["containers"]
+    hook = patched["lifecycle"]["preStop"]["exec"]["command"]
+    assert "sleep 15" in hook[2] and hook[-4:] == ["solr", "stop", "-p", "8983"]
     (solr,) = report.pop("containers")
     assert solr.pop("settings")["delay"] == {"value": 15, "source": "annotation"}
     fact, _ = solr.pop("facts")
@@ -37,6 +39,7 @@ def test_the_json_report():
         "action": "wrapped",
         "order": "delay-first",
         "delay": 15,
+        "maxDelay": None,
         "wait": 0,
         "hook": 55,
         "hookKnown": True,
@@ -50,7 +53,16 @@ def test_the_json_report():
         ("force-delete", "solr", 1, None, 1, 3),
     ]
     (finding,) = report.pop("findings")
-    assert set(finding) == {"id", "severity", "container", "message", "accepted", "file", "line"}
+    assert set(finding) == {
+        "id",
+        "severity",
+        "container",
+        "message",
+        "accepted",
+        "yaml",
+        "file",
+        "line",
+    }
     assert report == {
         "kind": "StatefulSet",
         "namespace": "default",

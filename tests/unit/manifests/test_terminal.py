@@ -39,8 +39,8 @@ StatefulSet solr  <stdin>:3
   probe failure     no liveness or startup probe
   node shutdown     unknown; set node-budget
 
-  info grace-extended  <stdin>:18
-    the grace period grows from 60s to 75s
+With no Service in the input, it is not known
+which pods take requests.
 """
 
 
@@ -107,11 +107,10 @@ def test_no_line_is_wider_than_the_terminal(columns):
 def test_many_workloads_end_in_a_summary():
     overrun = pod(container(["sleep", "60"]))
     text = shown([pod()] * 9 + [overrun] * 5 + [pod(settings={"delay": "1"})], COLUMNS="90")
-    assert text.count("stopped by") == 6
-    assert text.splitlines()[-5:-2] == [
+    assert (text.count("Grace period"), text.count("stopped by")) == (6, 1)
+    assert text.splitlines()[-4:-2] == [
         "15 workloads in 1 file: 5 errors, 0 warnings",
         "  14 not opted in, 1 with a delay",
-        "  error over-budget: app, app, app and 2 more",
     ]
 
 

@@ -1,83 +1,36 @@
-"""A workload with what lies beside it. Each case goes through both explain and audit."""
-
-from collections import defaultdict
+"""A workload with its Services, balancers and scripts, through both explain and audit."""
 
 import pytest
 
-from tests.support.cluster import admitted, audit
 from tests.support.commands import explained, ids, run
 from tests.support.pods import container, pod
+from tests.support.worlds import (
+    GATE_LABEL,
+    GATEWAY_API,
+    LABELS,
+    ON,
+    PROBE,
+    agreed,
+    autoscaler,
+    budget,
+    gateway,
+    ingress,
+    judged,
+    namespace,
+    server,
+    service,
+    thing,
+    workload,
+)
 
-ON = {"enabled": "true"}
-LABELS = {"app": "web"}
-PROBE = {"tcpSocket": {"port": 80}}
-ONLY_LIVE = {"statefulset-scale-down"}
-ONLY_OFFLINE = {"grace-extended"}
-GATEWAY_API = "gateway.networking.k8s.io/v1"
 AWS = "service.beta.kubernetes.io/aws-load-balancer-"
+STAYS = {"max-delay": "4m", "shell": "image"}
 
 
-def server(hook=None, name="app", port=80, port_name="http", **fields):
-    ports = [{"name": port_name, "containerPort": port}]
-    return container(hook, name, **{"ports": ports, "readinessProbe": PROBE} | fields)
-
-
-def thing(kind, version="v1", name="web", annotations=None, namespace="shop", **fields):
-    metadata = {"name": name, "namespace": namespace, "annotations": annotations or {}}
-    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
-
-
-def service(*ports, annotations=None, name="web", **spec):
-    spec = {"selector": LABELS, "ports": list(ports) or [{"port": 80}], **spec}
-    return thing("Service", name=name, annotations=annotations, spec=spec)
-
-
-def ingress(class_name=None, annotations=None, port=80):
-    backend = {"service": {"name": "web", "port": {"number": port}}}
-    spec = {"rules": [{"http": {"paths": [{"backend": backend}]}}]}
-    if class_name:
-        spec["ingressClassName"] = class_name
-    return thing("Ingress", "networking.k8s.io/v1", annotations=annotations, spec=spec)
-
-
-def gateway(class_name):
-    parents = [{"name": "edge", "namespace": "infra"}]
-    rules = [{"backendRefs": [{"name": "web", "port": 80}]}]
-    return [
-        thing("Gateway", GATEWAY_API, "edge", None, "infra", spec={"gatewayClassName": class_name}),
-        thing("HTTPRoute", GATEWAY_API, spec={"parentRefs": parents, "rules": rules}),
-    ]
-
-
-def judged(*containers, beside=None, settings=None, kind="Deployment", rollout=None, **spec):
-    """The findings by id, once it is seen that a running pod gets the same ones."""
-    beside = [service()] if beside is None else beside
-    template = pod(
-        *containers or [server()], name="web-0", settings=settings, labels=LABELS, **spec
-    )
-    workload = thing(kind, "apps/v1", spec={"replicas": 3, "template": template} | (rollout or {}))
-    [report] = explained([workload, *beside])
-
-    lists = defaultdict(list)
-    for each in (workload, *beside):
-        name = each["kind"].lower()
-        lists[f"{name}es" if name.endswith("s") else f"{name}s"].append(each)
-    live = admitted(template)
-    owner = {"kind": kind, "name": "web", "controller": True}
-    live["metadata"] |= {"namespace": "shop", "ownerReferences": [owner]}
-    [(_, entries)] = audit(live, **lists).workloads
-
-    offline = [f for f in report["findings"] if f["id"] not in ONLY_OFFLINE]
-    assert {(f["id"], f["container"], f["message"], f["accepted"]) for f in offline} == {
-        (e.id, e.container, e.message, e.accepted) for e in entries if e.id not in ONLY_LIVE
-    }
-    return {finding["id"]: finding for finding in offline}
-
-
-def test_no_delay_is_info_in_a_manifest():
+def test_no_delay():
     found = judged()
     assert list(found) == ["no-delay"]
-    assert (found["no-delay"]["severity"], found["no-delay"]["container"]) == ("info", "app")
+    assert (found["no-delay"]["severity"], found["no-delay"]["container"]) == ("warning", "app")
     assert not judged(settings=ON)
     assert not judged(beside=[])
 
@@ -123,9 +76,14 @@ def test_a_pod_that_only_serving_passes_over_lacks_no_delay(tmp_path):
     config.write_text("rules: [{settings: {enabled: true, only-serving: true}}]")
     objects = [pod(labels=LABELS), service()]
     [report] = explained(objects, "--config", config, "-n", "shop")
-    assert (ids(report), report["leftAlone"]) == (["no-readiness-probe"], "not-serving")
+    assert (ids(report), report["leftAlone"]) == (
+        ["eviction-outage", "no-readiness-probe"],
+        "not-serving",
+    )
     text = run("explain", "--config", config, "-n", "shop", "-", stdin=objects).stdout
     assert "Left alone: only-serving is set" in text
+    [routed] = explained([*objects, ingress("traefik")], "--config", config, "-n", "shop")
+    assert "no-delay" in ids(routed)
 
 
 def test_a_job_that_shares_the_labels_is_not_behind_the_service():
@@ -143,6 +101,29 @@ ALB_CLASS = thing(
 NLB_CLASS = thing("GatewayClass", GATEWAY_API, "x", spec={"controllerName": "gateway.k8s.aws/nlb"})
 STORED_BY_GKE = service(annotations={"cloud.google.com/neg": '{"ingress": true}'})
 STORED_BY_GKE["metadata"]["uid"] = "1"
+AUTO_MODE = thing(
+    "IngressClass", "networking.k8s.io/v1", "auto", spec={"controller": "eks.amazonaws.com/alb"}
+)
+WITH_PARAMS = [
+    ALB_CLASS
+    | {"spec": ALB_CLASS["spec"] | {"parameters": {"kind": "IngressClassParams", "name": "web"}}},
+    thing("IngressClassParams", "elbv2.k8s.aws/v1beta1", spec={"targetType": "ip"}),
+]
+
+
+def by_action(port):
+    groups = '{"targetGroups": [{"serviceName": "web", "servicePort": PORT}]}'.replace("PORT", port)
+    action = {"alb.ingress.kubernetes.io/actions.split": f'{{"forwardConfig": {groups}}}'}
+    backend = {"service": {"name": "split", "port": {"name": "use-annotation"}}}
+    made = ingress("alb", action)
+    return made | {"spec": {"ingressClassName": "alb", "defaultBackend": backend}}
+
+
+def binding(target_type, labels=None):
+    spec = {"targetType": target_type, "serviceRef": {"name": "web", "port": 80}}
+    made = thing("TargetGroupBinding", "elbv2.k8s.aws/v1beta1", spec=spec)
+    made["metadata"]["labels"] = labels or {}
+    return made
 
 
 @pytest.mark.parametrize(
@@ -169,7 +150,24 @@ STORED_BY_GKE["metadata"]["uid"] = "1"
         ([service(annotations={"cloud.google.com/neg": '{"exposed_ports":{"80":{}}}'})], "gke-neg"),
         ([service(annotations={"cloud.google.com/neg": "[broken"})], None),
         ([STORED_BY_GKE], None),
-        ([STORED_BY_GKE, ingress("gce")], "gke-neg"),
+        ([STORED_BY_GKE, ingress("gce")], None),  # GKE ignores ingressClassName
+        ([STORED_BY_GKE, ingress()], "gke-neg"),
+        ([service(), ingress(None, {"kubernetes.io/ingress.class": "gce"})], "gke-neg"),
+        (
+            [service(annotations={f"{AWS}type": "external", f"{AWS}nlb-target-type": "ip"})],
+            "aws-nlb",
+        ),
+        ([service(annotations={f"{AWS}nlb-target-type": "ip"})], None),
+        ([service(loadBalancerClass="eks.amazonaws.com/nlb", **NLB)], "aws-nlb"),
+        ([service(), by_action('"80"')], "aws-alb"),
+        ([service(), by_action("80")], "aws-alb"),
+        ([service(), by_action("81")], None),
+        ([service(), by_action("{")], None),
+        ([service(), binding("ip")], "aws-alb"),
+        ([service(), binding("ip", {"service.k8s.aws/stack-name": "web"})], "aws-nlb"),
+        ([service(type="NodePort"), binding("instance")], None),
+        ([service(type="NodePort"), ingress("public"), *WITH_PARAMS], "aws-alb"),
+        ([service(type="NodePort"), ingress("auto"), AUTO_MODE], "aws-alb"),
         ([service(), *gateway("gke-l7-global-external-managed")], "gke-neg"),
         ([service(), *gateway("x"), NLB_CLASS], "aws-nlb"),
         ([service(), *gateway("istio")], None),
@@ -181,7 +179,86 @@ def test_delay_short_names_the_profile_that_cures_it(beside, profile):
         assert not found
     else:
         assert f"set lameduck.io/profile: {profile}," in found["delay-short"]["message"]
+        assert found["delay-short"]["severity"] == "warning"
         assert not judged(beside=beside, settings={"profile": profile})
+        [only] = judged(beside=beside).values()
+        assert (only["id"], only["message"].rpartition(" ")[2]) == ("no-delay", profile)
+
+
+def test_aks_application_routing_is_ingress_nginx():
+    beside = [service(), ingress("webapprouting.kubernetes.azure.com")]
+    found = judged(beside=beside, settings={"delay": "3s"})
+    assert "profile: ingress-nginx" in found["delay-short"]["message"]
+
+
+def test_an_ingress_with_no_class_may_be_gkes():
+    [report] = explained([workload(), service(), ingress(), budget(maxUnavailable=1)])
+    assert {f["id"]: f["severity"] for f in report["findings"]}["delay-short"] == "info"
+
+
+LOCAL = service(externalTrafficPolicy="Local", **NLB)
+
+
+@pytest.mark.parametrize(
+    ("beside", "settings", "severity"),
+    [
+        ([LOCAL], ON, "warning"),
+        ([LOCAL], {"delay": "25s"}, None),
+        ([service(externalTrafficPolicy="Local", type="NodePort")], ON, None),
+        ([service(clusterIP="None")], ON, "info"),
+        ([service(clusterIP="None"), service(name="plain")], ON, None),
+        ([service(), ingress("alb")], STAYS, "warning"),  # it keeps its connections
+    ],
+)
+def test_delay_short_for_node_checks_and_dns(beside, settings, severity):
+    found = judged(beside=beside, settings=settings)
+    assert found.get("delay-short", {}).get("severity") == severity
+
+
+def test_no_readiness_gate():
+    objects = [workload(pod(server(), settings={"profile": "aws-alb"}, labels=LABELS))]
+    objects += [service(), budget(maxUnavailable=1)]
+    [finding] = agreed(*objects, ingress("alb"), namespace({}), gated=False).values()
+    assert (finding["id"], finding["severity"]) == ("no-readiness-gate", "warning")
+    assert "elbv2.k8s.aws/pod-readiness-gate-inject: enabled" in finding["message"]
+    found = agreed(*objects, ingress("auto"), AUTO_MODE, namespace({}), gated=False)
+    assert "eks.amazonaws.com/pod-readiness" in found["no-readiness-gate"]["message"]
+    assert not agreed(*objects, ingress("alb"), namespace(GATE_LABEL))
+    assert not agreed(*objects, ingress("nginx"), namespace({}), gated=False)
+
+
+@pytest.mark.parametrize(
+    ("image", "port", "name", "reported"),
+    [
+        ("quay.io/prometheus/node-exporter:v1.9.1", 9100, "http", False),
+        ("nvcr.io/nvidia/dcgm-exporter@sha256:00", 9400, "http", False),
+        ("quay.io/brancz/kube-rbac-proxy:v0.19", 8443, "https", False),
+        ("example.test/invoice-exporter", 8080, "http", True),
+        ("prom/prometheus:v3", 9090, "prometheus", True),
+        ("example.test/app", 9090, "prometheus", False),
+        ("example.test/app", 8080, "healthcheck", False),
+        ("example.test/app", 8080, "web-healthcheck", True),
+        ("example.test/app", 8080, "healthcare", True),
+        ("example.test/app", 7946, "gossip", False),
+    ],
+)
+def test_only_a_port_that_clients_call_needs_a_delay(image, port, name, reported):
+    app = server(image=image, port=port, port_name=name)
+    found = judged(app, beside=[service({"name": name, "port": port})])
+    assert list(found) == (["no-delay"] if reported else [])
+
+
+def test_a_service_for_metrics_needs_no_delay():
+    assert not judged(beside=[service(name="web-metrics-service")])
+
+
+def test_a_delay_saves_nothing_where_only_peers_call_or_a_rollout_has_a_gap():
+    headless = service(clusterIP="None", name="peers")
+    assert not judged(kind="StatefulSet", beside=[headless])
+    assert list(judged(beside=[headless])) == ["no-delay"]
+    assert list(judged(kind="StatefulSet", beside=[headless, service()])) == ["no-delay"]
+    assert list(judged(kind="StatefulSet", rollout={"replicas": 1})) == ["no-spare-replica"]
+    assert list(judged(rollout={"strategy": {"type": "Recreate"}})) == ["no-spare-replica"]
 
 
 def test_no_readiness_probe():
@@ -206,7 +283,7 @@ def rolling(replicas, **values):
         ("Deployment", rolling(1, maxSurge=0), "its maxUnavailable"),  # 25% of 1 then becomes 1
         ("Deployment", rolling(2, maxUnavailable="99%"), None),
         ("Deployment", rolling(2, maxUnavailable="100%"), "its maxUnavailable"),
-        ("StatefulSet", {"replicas": 1}, "a single replica"),
+        ("StatefulSet", {"replicas": 1}, "its only replica"),
         ("StatefulSet", {"replicas": 2}, None),
         ("DaemonSet", {}, None),
         ("DaemonSet", {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}, "its max"),
@@ -216,23 +293,28 @@ def test_no_spare_replica(kind, rollout, said):
     found = judged(settings=ON, kind=kind, rollout=rollout)
     if said:
         assert said in found.pop("no-spare-replica")["message"]
-    assert not found
+    assert set(found) <= {"eviction-outage"}
     assert not judged(settings=ON, kind=kind, rollout=rollout, beside=[])
 
 
 def test_an_autoscaler_stands_in_for_the_replicas():
-    template = pod(server(), settings=ON, labels=LABELS)
-    target = {"scaleTargetRef": {"kind": "StatefulSet", "name": "web"}, "minReplicas": 2}
-    objects = [thing("StatefulSet", "apps/v1", spec={"template": template}), service()]
-    scaler = thing("HorizontalPodAutoscaler", "autoscaling/v2", spec=target)
-    assert "no-spare-replica" in run("explain", "-", stdin=objects).stdout
-    assert "no-spare-replica" not in run("explain", "-", stdin=[*objects, scaler]).stdout
+    def found(replicas, least):
+        beside = [service(), autoscaler(least, "StatefulSet")]
+        rollout = {"replicas": replicas}
+        return list(judged(settings=ON, kind="StatefulSet", rollout=rollout, beside=beside))
+
+    assert (found(1, least=2), found(3, least=1)) == ([], ["no-spare-replica"])
 
 
 def test_stays_in_service():
     peers = service(name="peers", publishNotReadyAddresses=True)
     found = judged(settings=ON, beside=[service(), peers])
     assert "in the Service peers until" in found["stays-in-service"]["message"]
+    assert found["stays-in-service"]["severity"] == "info"
+    peers["spec"]["clusterIP"] = "None"
+    assert not judged(settings=ON, beside=[service(), peers])
+    public = service(publishNotReadyAddresses=True, **NLB)
+    assert judged(settings=ON, beside=[public])["stays-in-service"]["severity"] == "warning"
 
 
 def scripted(hook, script="#!/bin/sh\nsleep 80\n", mount=None, volume=None, **options):

@@ -1,0 +1,237 @@
+"""Node drains: budgets, lone replicas, and `audit --node`."""
+
+import json
+from contextlib import nullcontext
+
+import pytest
+import yaml
+
+from tests.support.cluster import audit, named, with_webhook
+from tests.support.commands import explained, run
+from tests.support.pods import pod
+from tests.support.worlds import (
+    LABELS,
+    ON,
+    agreed,
+    autoscaler,
+    budget,
+    ingress,
+    running,
+    server,
+    service,
+    thing,
+    workload,
+)
+from webhook.cluster.client import Cluster
+
+OUTAGE, BLOCKED = "eviction-outage", "eviction-blocked"
+WORKER = workload(pod(server(), settings=ON, labels={"app": "worker"}), "worker", replicas=1)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "limit", "found"),
+    [
+        (3, {"maxUnavailable": 1}, []),
+        (3, {"maxUnavailable": "1%"}, []),  # rounds up to one pod
+        (3, {"maxUnavailable": 0}, [BLOCKED]),
+        (3, {"maxUnavailable": "0%"}, [BLOCKED]),
+        (3, {"minAvailable": 2}, []),
+        (3, {"minAvailable": 3}, [BLOCKED]),
+        (4, {"minAvailable": "75%"}, []),
+        (4, {"minAvailable": "80%"}, [BLOCKED]),  # rounds up to all four
+        (3, {}, [BLOCKED]),
+        (1, {"minAvailable": 1}, [BLOCKED]),
+        (1, {"maxUnavailable": 1}, [OUTAGE]),
+        (1, {"minAvailable": 0}, [OUTAGE]),
+        (0, {"minAvailable": 1}, []),
+    ],
+)
+def test_a_budgets_arithmetic(replicas, limit, found):
+    assert list(agreed(workload(replicas=replicas), service(), budget(**limit))) == found
+
+
+@pytest.mark.parametrize(
+    ("selector", "selects"),
+    [
+        (None, False),
+        ({}, True),
+        ({"matchLabels": {"app": "web", "tier": "edge"}}, False),
+        ({"matchExpressions": [{"key": "app", "operator": "In", "values": ["api", "web"]}]}, True),
+        ({"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["web"]}]}, False),
+        ({"matchExpressions": [{"key": "tier", "operator": "DoesNotExist"}]}, True),
+    ],
+)
+def test_a_budgets_selector(selector, selects):
+    found = agreed(workload(), service(), budget(maxUnavailable=0, selector=selector))
+    assert list(found) == [BLOCKED if selects else "no-budget"]
+
+
+def test_two_budgets_block_whatever_they_allow():
+    found = agreed(
+        workload(), budget(maxUnavailable=1), budget("all", maxUnavailable=3, selector={})
+    )
+    assert "the PodDisruptionBudgets all, web" in found[BLOCKED]["message"]
+
+
+def test_a_budget_counts_the_pods_of_every_workload_that_it_selects():
+    assert not agreed(workload(), WORKER, budget(minAvailable=3, selector={}))
+    assert BLOCKED in agreed(workload(), WORKER, budget(minAvailable=4, selector={}))
+
+
+def test_a_budget_counts_the_pods_that_the_audit_left_out():
+    shared = budget(minAvailable=3, selector={}) | {"status": {"currentHealthy": 4}}
+    assert live(workload(), shared) == {}
+
+
+def test_a_drain_leaves_a_daemon_sets_pods():
+    assert not agreed(workload(kind="DaemonSet", replicas=1), service(), budget(maxUnavailable=0))
+
+
+KEDA = thing("ScaledObject", "keda.sh/v1alpha1", spec={"scaleTargetRef": {"name": "web"}})
+
+
+@pytest.mark.parametrize(
+    ("replicas", "beside", "found"),
+    [
+        (1, [autoscaler(2), budget(minAvailable=1)], []),
+        (3, [autoscaler(2), budget(minAvailable=2)], [BLOCKED]),
+        (3, [autoscaler(1)], [OUTAGE]),
+        (3, [KEDA], [OUTAGE]),
+        (1, [autoscaler(2, "StatefulSet")], [OUTAGE]),
+    ],
+)
+def test_an_autoscalers_minimum_counts(replicas, beside, found):
+    assert list(agreed(workload(replicas=replicas), service(), *beside)) == found
+
+
+def test_a_lone_replica_is_missed_only_if_nothing_else_serves():
+    assert not agreed(workload(replicas=1))
+    assert not agreed(workload(replicas=1), workload(name="canary", replicas=1), service())
+    assert OUTAGE in agreed(workload(replicas=1), workload(name="canary", replicas=0), service())
+
+
+def test_max_delay_is_advised_only_where_kube_proxy_sends():
+    def advised(*beside):
+        return "max-delay" in agreed(workload(replicas=1), *beside)[OUTAGE]["message"]
+
+    assert advised(service())
+    assert not advised(service(), ingress("traefik"))
+    assert not advised(service(clusterIP="None"))
+
+
+def test_the_budget_that_it_prints_cures_it():
+    printed = yaml.safe_load(agreed(workload(), service())["no-budget"]["yaml"])
+    assert printed["spec"] == {"maxUnavailable": 1, "selector": {"matchLabels": LABELS}}
+    assert not agreed(workload(), service(), printed)
+
+
+@pytest.mark.parametrize(
+    ("objects", "line"),
+    [
+        ([workload(replicas=1)], "replicas: 1"),
+        ([workload(), autoscaler(1)], "minReplicas: 1"),
+        ([workload(), budget(minAvailable=3)], "minAvailable: 3"),
+    ],
+)
+def test_it_points_at_the_line_to_change(objects, line, tmp_path):
+    for each in (*objects, service()):
+        (tmp_path / f"{each['kind']}.yaml").write_text(yaml.safe_dump(each))
+    [report] = json.loads(run("explain", "-o", "json", tmp_path).stdout)["workloads"]
+    first = report["findings"][0]
+    assert (tmp_path / first["file"]).read_text().splitlines()[first["line"] - 1].strip() == line
+
+
+def test_an_object_goes_with_the_nearest_workload_that_it_matches(tmp_path):
+    def judged(**folders):
+        for folder, objects in folders.items():
+            (tmp_path / folder).mkdir()
+            (tmp_path / folder / "all.yaml").write_text(yaml.safe_dump_all(objects))
+        paths = [tmp_path / folder for folder in folders]
+        reports = json.loads(run("explain", "-o", "json", *paths).stdout)["workloads"]
+        return [[f["id"] for f in w["findings"] if f["severity"] != "info"] for w in reports]
+
+    lone = workload(replicas=1)
+    assert judged(a=[lone], b=[lone, service()]) == [[], [OUTAGE]]
+    assert judged(apps=[lone], services=[service()]) == [[OUTAGE]]
+    assert judged(c=[lone, service()], d=[lone, service(), autoscaler(2)]) == [[OUTAGE], []]
+    sound = [workload(), service(), budget(maxUnavailable=1)]
+    behind_alb = [workload(), service(), budget("other", maxUnavailable=1), ingress("alb")]
+    assert judged(e=sound, f=behind_alb) == [[], ["delay-short"]]
+
+
+def test_a_bare_pod_is_not_replaced():
+    [report] = explained([pod(server(), settings=ON, labels=LABELS), service()], "-n", "shop")
+    assert "has no controller" in report["findings"][0]["message"]
+
+
+def live(*objects, on=None, draining=None, unready=()):
+    lists = running(objects, {"web": on} if on else None)
+    for each in lists["pods"]:
+        if each["metadata"]["name"] in unready:
+            each["status"] = {"phase": "Running"}
+    report = audit(*lists.pop("pods"), draining=draining, nodes=[named("a"), named("b")], **lists)
+    return {result.id: result for subject, result in report.everything() if subject.name == "web"}
+
+
+def test_running_pods_are_judged_by_their_nodes():
+    web = [workload(replicas=2), service()]
+    together = live(*web, on="aa")
+    assert list(together) == [OUTAGE] and "a drain of a takes all" in together[OUTAGE].message
+    assert not live(*web, yaml.safe_load(together[OUTAGE].yaml), on="aa")
+    assert list(live(*web, budget(maxUnavailable=2), on="aa")) == [OUTAGE]
+    assert list(live(*web, on="ab")) == ["no-budget"]
+    assert list(live(*web, on="ab", unready=["web-1"])) == [OUTAGE]
+
+
+RESTART = "kubectl rollout restart deployment/web -n shop"
+SHORT_OF_PODS = budget(maxUnavailable=1) | {
+    "status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 2}
+}
+
+
+@pytest.mark.parametrize(
+    ("web", "beside", "on", "found"),
+    [
+        ({"replicas": 1}, [], "a", {OUTAGE: RESTART}),
+        ({"replicas": 1}, [], "b", {}),
+        ({"replicas": 1}, [budget(minAvailable=1)], "a", {BLOCKED: RESTART}),
+        ({"replicas": 1, "strategy": {"type": "Recreate"}}, [], "a", {OUTAGE: None}),
+        ({"replicas": 1, "kind": "StatefulSet"}, [], "a", {OUTAGE: None}),
+        ({"replicas": 2}, [], "aa", {OUTAGE: RESTART}),
+        ({"replicas": 2}, [], "ab", {}),
+        ({"replicas": 2}, [autoscaler(1)], "ab", {}),
+        ({"replicas": 2}, [budget(maxUnavailable=1)], "aa", {}),
+        ({"replicas": 2}, [budget(maxUnavailable=0)], "bb", {}),
+        ({"replicas": 3}, [SHORT_OF_PODS], "abb", {BLOCKED: RESTART}),
+        ({"template": pod(server(), labels=LABELS)}, [], "abb", {"no-delay": None}),
+    ],
+)
+def test_before_a_drain_only_that_node_counts(web, beside, on, found):
+    results = live(workload(**web), service(), *beside, on=on, draining="a")
+    assert {name: result.command for name, result in results.items()} == found
+
+
+def test_a_pod_that_is_not_ready_hangs_a_drain_unless_its_budget_lets_it_go():
+    def found(budget):
+        return list(live(workload(), budget, on="abb", draining="a", unready=["web-0"]))
+
+    lets_go = SHORT_OF_PODS["spec"] | {"unhealthyPodEvictionPolicy": "AlwaysAllow"}
+    assert (found(SHORT_OF_PODS), found(SHORT_OF_PODS | {"spec": lets_go})) == ([BLOCKED], [])
+
+
+def test_the_steps_of_a_drain(monkeypatch):
+    lists = running([workload(replicas=1), service()], {"web": "a"})
+    cluster = with_webhook(nodes=[named("a")], **lists)
+    monkeypatch.setattr(Cluster, "connect", lambda *_, **__: nullcontext(cluster))
+    result = run("audit", "--node", "a", "--strict")
+    assert result.exit_code == 1
+    assert [line.strip() for line in result.stdout.partition("To drain a:\n")[2].splitlines()] == [
+        "kubectl cordon a",
+        RESTART,
+        "kubectl rollout status deployment/web -n shop",
+        "kubectl drain a --ignore-daemonsets",
+        "",
+        "1 pod on a: 0 errors, 1 warning.",
+    ]
+    misspelt = run("audit", "--node", "aa")
+    assert (misspelt.exit_code, misspelt.stdout) == (2, "")

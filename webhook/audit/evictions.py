@@ -1,0 +1,209 @@
+"""The rules on a node's drain: it may take every ready pod of a workload, or hang on its budget."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+import yaml
+
+from webhook.audit.advice import rolling_restart
+from webhook.audit.replicas import autoscaler_of, least_replicas
+from webhook.audit.results import Result
+from webhook.audit.workload import Entrance, Workload
+from webhook.audit.world import World
+from webhook.kube import kinds
+from webhook.kube.budgets import Budget
+from webhook.kube.objects import Place
+from webhook.kube.owners import STATIC_POD
+from webhook.kube.rollouts import operator_of
+from webhook.planner import PREFIX, Finding, FindingId
+from webhook.wording import count, some
+
+# These start a new pod as soon as the old one begins to stop.
+_REPLACED_AT_ONCE = kinds.REPLICATED.keys() - {kinds.STATEFUL_SET.name}
+
+
+def eviction_blocked(workload: Workload, world: World) -> Iterator[Finding]:
+    if not is_evicted(workload, world):
+        return
+    budgets = world.selecting(kinds.BUDGET, workload)
+    if (names := sorted({budget.metadata.name for budget in budgets}))[1:]:
+        finding = FindingId.EVICTION_BLOCKED.finding(
+            f"the PodDisruptionBudgets {some(names)} all select it, so every eviction is refused; "
+            "keep only one of them"
+        )
+        yield _with_a_way_out(finding, budgets[-1].place("selector"), workload, world)
+        return
+    for budget in budgets:
+        if message := _refusal(budget, workload, world):
+            place = budget.place("maxUnavailable", "minAvailable")
+            finding = FindingId.EVICTION_BLOCKED.finding(message)
+            yield _with_a_way_out(finding, place, workload, world)
+
+
+def eviction_outage(workload: Workload, world: World) -> Iterator[Finding]:
+    if not _loses_every_pod(workload, world):
+        return
+    controller, scaler = workload.controller, autoscaler_of(workload, world)
+    place = controller.place("replicas") if controller else None
+    budget = None
+    if workload.id.kind == kinds.POD.name:
+        message = "has no controller, so nothing replaces it after a drain; use a Deployment"
+    elif least_replicas(workload, world) > 1:
+        node = next(pod.node for pod in workload.all_pods if pod.ready)
+        cure = "add a PodDisruptionBudget with maxUnavailable: 1"
+        if budgets := world.selecting(kinds.BUDGET, workload):
+            cure = f"give the PodDisruptionBudget {budgets[0].metadata.name} maxUnavailable: 1"
+        else:
+            budget = _budget_for(workload)
+        message = f"a drain of {node} takes all of its ready pods at once; {cure}"
+    elif workload.id.kind == kinds.STATEFUL_SET.name and not (
+        world.draining or workload.shutdown.max_delay
+    ):
+        return  # no-spare-replica names the same cause, with the same cure
+    else:
+        has, cure = "its only replica", "set replicas: 2"
+        if scaler:
+            has, cure = "the one replica that its autoscaler keeps", "raise its minimum to 2"
+            place = scaler.place("minReplicas", "minReplicaCount")
+        if _gets_traffic_to_the_end(workload) and not workload.shutdown.main.settings.max_delay:
+            cure += f", or {PREFIX}max-delay: 2m to serve until the new pod is ready"
+        message = f"a node's drain takes {has}; {cure}"
+    result = _with_a_way_out(FindingId.EVICTION_OUTAGE.finding(message), place, workload, world)
+    yield result if result.command else Result.of(result, yaml=budget)
+
+
+def no_budget(workload: Workload, world: World) -> Iterator[Finding]:
+    if not (workload.controller and workload.serves and is_evicted(workload, world)):
+        return
+    replicas = least_replicas(workload, world)
+    if replicas < 2 or world.selecting(kinds.BUDGET, workload) or _loses_every_pod(workload, world):
+        return
+    finding = FindingId.NO_BUDGET.finding(
+        f"drains may take its {replicas} replicas at once; add a PodDisruptionBudget with "
+        "maxUnavailable: 1"
+    )
+    yield Result.of(
+        finding, place=workload.controller.place("replicas"), yaml=_budget_for(workload)
+    )
+
+
+def is_evicted(workload: Workload, world: World) -> bool:
+    """A drain leaves a DaemonSet's pods and static ones, and a Job's are soon gone."""
+    if workload.id.kind in (kinds.DAEMON_SET.name, STATIC_POD) or workload.pod.runs_to_completion:
+        return False
+    return least_replicas(workload, world) > 0
+
+
+def _refusal(budget: Budget, workload: Workload, world: World) -> str | None:
+    """Why the budget holds up a drain, and the cure."""
+    name, pods = f"the PodDisruptionBudget {budget.metadata.name}", _pods_under(budget, world)
+    status = budget.status
+    if world.draining:
+        here = [pod for pod in workload.pods if pod.node == world.draining and pod.started]
+        if not any(pod.ready or budget.holds_unready_pods for pod in here):
+            return None
+    if budget.allows(pods):
+        if not (world.draining and status.observed_generation) or status.disruptions_allowed:
+            return None
+        return (
+            f"{name} allows no eviction now: it wants {count(status.desired_healthy, 'ready pod')} "
+            f"and counts {status.current_healthy}; mend the pods that are not ready, or wait"
+        )
+    cure = "give the budget maxUnavailable: 1 instead"
+    if operator := operator_of(budget):
+        cure = f"it belongs to the {operator}, so change it there"
+    elif pods == 1 and workload.serves:
+        cure = f"run two replicas, and {cure}"
+    return f"{name} ({budget.limit}) allows no eviction of its {count(pods, 'pod')}; {cure}"
+
+
+def _pods_under(budget: Budget, world: World) -> int:
+    def add_up() -> int:
+        selected = defaultdict(list)
+        for each in world.selected_by(kinds.BUDGET, budget):
+            if not each.pod.runs_to_completion:
+                selected[each.id].append(each)
+        pods = ready = 0
+        for variants in selected.values():
+            running = [pod for variant in variants for pod in variant.pods]
+            whole = len(running) == len(variants[0].all_pods)
+            pods += least_replicas(variants[0], world) if whole else len(running)
+            ready += sum(pod.ready for pod in running)
+        # An audit of some workloads has not seen the others that share their budget.
+        return pods + max(0, budget.status.current_healthy - ready)
+
+    return world.once(("pods under", id(budget)), add_up)
+
+
+def _loses_every_pod(workload: Workload, world: World) -> bool:
+    if not (workload.serves and is_evicted(workload, world)):
+        return False
+    if workload.shutdown.max_delay and _gets_traffic_to_the_end(workload):
+        return False
+    ready = [pod for pod in workload.all_pods if pod.ready]
+    nodes = {pod.node for pod in ready}
+    if world.draining and nodes != {world.draining}:
+        return False
+    if least_replicas(workload, world) == 1:
+        at_risk = 1
+    elif len(nodes) == 1:
+        at_risk = len(ready)
+    else:
+        return False
+    if any(eviction_blocked(workload, world)):
+        return False
+    budgets = world.selecting(kinds.BUDGET, workload)
+    if any(budget.allows(_pods_under(budget, world)) < at_risk for budget in budgets):
+        return False
+    ways_in = workload.for_clients or workload.entrances
+    return not all(_has_stand_in(workload, entrance, nodes, world) for entrance in ways_in)
+
+
+def _has_stand_in(workload: Workload, entrance: Entrance, nodes: set[str], world: World) -> bool:
+    """Whether another workload, such as a canary, goes on serving that Service."""
+    for other in world.selected_by(kinds.SERVICE, entrance.service):
+        if other.id != workload.id and any(e.service is entrance.service for e in other.entrances):
+            if other.manifest and least_replicas(other, world):
+                return True
+            if any(pod.ready and pod.node not in nodes for pod in other.pods):
+                return True
+    return False
+
+
+def _gets_traffic_to_the_end(workload: Workload) -> bool:
+    """kube-proxy sends to a terminating pod while none is ready. Most other proxies don't."""
+    meshed = any(container.facts.mesh for container in workload.shutdown.containers)
+    ways_in = workload.for_clients
+    by_kube_proxy = all(
+        not (each.routed or each.balancers or each.service.keeps_to_its_node) for each in ways_in
+    ) and not all(each.service.is_headless for each in ways_in)
+    return workload.id.kind in _REPLACED_AT_ONCE and by_kube_proxy and not meshed
+
+
+def _with_a_way_out(
+    finding: Finding, place: Place | None, workload: Workload, world: World
+) -> Result:
+    """Before a drain, a restart may get this one done without changing any object."""
+    command = rolling_restart(workload).command(world) if world.draining else None
+    if command is None:
+        return Result.of(finding, place=place)
+    fault = finding.message.partition("; ")[0]
+    cure = "after `kubectl cordon`, a rolling restart moves it safely"
+    return Result.of(finding, message=f"{fault}; {cure}", command=command)
+
+
+def _budget_for(workload: Workload) -> str | None:
+    if workload.controller is None:
+        return None
+    selector = msgspec.to_builtins(workload.controller.spec.selector)
+    template = workload.pod if workload.manifest else workload.controller.spec.template
+    metadata = {"name": workload.id.name}
+    if workload.manifest is None or workload.manifest.namespace:
+        metadata["namespace"] = workload.id.namespace
+    spec = {"maxUnavailable": 1, "selector": selector or {"matchLabels": template.labels}}
+    lines = [f"apiVersion: {kinds.BUDGET.api_version}\nkind: {kinds.BUDGET.name}\n"]
+    for key, value in (("metadata", metadata), ("spec", spec)):
+        flow = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, width=1000)
+        lines.append(f"{key}: {flow}")
+    return "".join(lines)
