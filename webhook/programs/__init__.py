@@ -1,13 +1,13 @@
 """What lameduck knows about particular programs: a table of facts, and the look-ups in it."""
 
-from webhook.programs.commands import (
+from webhook.programs.entries import Role
+from webhook.programs.facts import NO_FACTS, Fact, Facts, facts_of, with_mesh_drain
+from webhook.programs.hooks import (
     command_lead,
     limiting_variable,
     proves_a_shell,
     stops_a_server,
 )
-from webhook.programs.entries import Role
-from webhook.programs.facts import NO_FACTS, Fact, Facts, facts_of
 
 __all__ = [
     "NO_FACTS",
@@ -19,4 +19,5 @@ __all__ = [
     "limiting_variable",
     "proves_a_shell",
     "stops_a_server",
+    "with_mesh_drain",
 ]

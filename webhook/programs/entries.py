@@ -58,7 +58,9 @@ class LimitedBy(TableEntry, frozen=True):
 class DrainsItself(TableEntry, frozen=True):
     """A hook that turns clients away and then waits until they have left."""
 
-    command: Words
+    command: Words = ()
+    path: str | None = None  # of an httpGet hook
+    variable: str | None = None  # that the container has too, where the path alone proves little
 
 
 class Announces(TableEntry, frozen=True):
@@ -67,9 +69,19 @@ class Announces(TableEntry, frozen=True):
     phrases: Words  # of one or two words each, in lower case
 
 
+class NeedsPost(TableEntry, frozen=True):
+    """Paths that this program refuses to a GET."""
+
+    paths: Words
+    signs: Words  # any program may have such a path, so its name, image or port must have one
+
+
 class DrainPhase(Struct, frozen=True):
-    options: Words  # flags and variables; a first part of `*` stands for all but the last three
+    # Flags, variables and a pod's annotations. A first part of `*` stands for all but the last 3.
+    options: Words
     default: int = 0  # the seconds that it takes when only another phase is set
+    accepts: bool = False  # it still takes new requests, so this is a delay
+    switches: Words = ()  # it happens only if one of these options is true
 
 
 class OwnDrain(TableEntry, frozen=True):
@@ -78,4 +90,7 @@ class OwnDrain(TableEntry, frozen=True):
     phases: tuple[DrainPhase, ...]  # one after the other
     unit: int = 1000  # the milliseconds that a bare number stands for
     flag_lists: Words = ()  # variables whose value is a list of flags
-    unless_hook: str | None = None  # words of a hook that spends this time itself
+    field: str | None = None  # where an option's value is YAML or JSON, the key in that
+    # For a flag that others have too: its image or a program in its command must have this name.
+    # The phases' defaults then hold even if no option is set.
+    names: Words = ()

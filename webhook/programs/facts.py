@@ -1,31 +1,17 @@
 """Looks a container up in the table."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.pod import Container, Handler
-from webhook.programs.commands import needs_shell, program_of, runs, timed_commands
-from webhook.programs.entries import (
-    Announces,
-    DrainsItself,
-    ImageShell,
-    Role,
-    Sidecar,
-    TableEntry,
-    Words,
-)
-from webhook.programs.hook_words import phrases_in
-from webhook.programs.images import (
-    LONGEST_REFERENCE,
-    ImageReference,
-    full_name,
-    read_reference,
-)
-from webhook.programs.index import E, index
-from webhook.programs.reserve import own_drain
+from webhook.programs import hooks
+from webhook.programs.drains import mesh_drain, own_drain
+from webhook.programs.entries import ImageShell, Role, Sidecar, TableEntry, Words
+from webhook.programs.images import LONGEST_REFERENCE, image_shell, read_reference
+from webhook.programs.table import first, index
 
 
 class Fact(Struct, frozen=True, gc=False):
@@ -39,43 +25,35 @@ class Facts(Struct, frozen=True, gc=False):
     mesh: bool = False  # a mesh proxy, or a container whose hook drains a mesh
     shell: bool | None = None  # whether the image has /bin/sh and sleep; None if unknown
     reserve: int | None = None  # the seconds that the app drains after its stop signal
+    delay: int = 0  # the first of those, in which it still takes new requests
     drains_itself: bool = False
     announces: bool = False
+    refused_path: str | None = None  # its hook sends a GET there, and only a POST would do
     used: tuple[Fact, ...] = ()
 
 
 NO_FACTS = Facts()
 
 _LONGEST_NAME = 63
-# Such a tag has no shell, even where the table did not expect the repository to have one.
-_NO_LINUX_SHELL = re.compile("distroless|scratch|windows|nanoserver")
-# A hook with one of these does more than announce.
-_STOPS = frozenset(
-    {"kill", "killall", "pkill", "quit", "quitquitquit", "shutdown", "stop", "wait-shutdown"}
-)
-
-_SHELLS = index(ImageShell, lambda entry: map(full_name, entry.repositories))
 _SIDECAR_NAMES = index(Sidecar, lambda entry: entry.names)
 _SIDECAR_IMAGES = index(Sidecar, lambda entry: entry.images)
 _MESH_DRAINERS = index(Sidecar, lambda entry: entry.hooks)
-_DRAINERS = index(DrainsItself, lambda entry: entry.command[:1])
-_ANNOUNCERS = index(Announces, lambda entry: entry.phrases)
 
 
 def facts_of(container: Container, hook: Handler | None) -> Facts:
     """`hook` is the hook as its author wrote it, without any wrapper of ours."""
     argv = hook.argv if hook else ()
-    program = program_of(argv)
-    phrases = phrases_in(hook) if hook else []
+    phrases = hooks.phrases_in(hook) if hook else []
     image = container.image or ""
-    shell, sidecar = _by_image(image) if len(image) <= LONGEST_REFERENCE else (None, None)
+    image_name, shell, sidecar = _by_image(image if len(image) <= LONGEST_REFERENCE else "")
     if shell and not shell.present and _may_mount_a_shell(container, argv):
         shell = None
-    mesh = _first(_MESH_DRAINERS, [program])
+    mesh = first(_MESH_DRAINERS, [hooks.program_of(argv)])
     sidecar = mesh or _by_name(container.name[:_LONGEST_NAME]) or sidecar
-    drainer = next((e for e in _DRAINERS.get(program, ()) if runs(argv, e.command)), None)
-    announcer = _first(_ANNOUNCERS, phrases) if phrases and _STOPS.isdisjoint(phrases) else None
-    drain, reserve = own_drain(container, phrases) or (None, None)
+    drainer = hooks.drainer(hook, container) if hook else None
+    refuser, refused_path = (hook and hooks.refused_get(hook, container)) or (None, None)
+    announcer = None if refuser else hooks.announcer(phrases)
+    drain = own_drain(container, image_name)
 
     used = []
     if sidecar:
@@ -84,62 +62,52 @@ def facts_of(container: Container, hook: Handler | None) -> Facts:
         used.append(_fact(mesh, "this hook drains the mesh"))
     if shell:
         used.append(_fact(shell, f"its image has {'a' if shell.present else 'no'} shell"))
-    elif proof := needs_shell(argv):
+    elif proof := hooks.needs_shell(argv):
         used.append(_fact(proof, f"`{proof.command}` needs a shell, so the image has one"))
-    if phrases:
-        used += [_fact(*timed) for timed in timed_commands(phrases, container)]
+    used += [_fact(*timed) for timed in hooks.timed_commands(phrases, container)]
     if drainer:
         used.append(_fact(drainer, "this hook drains by itself"))
+    if refuser:
+        used.append(_fact(refuser, f"{refused_path} takes only a POST"))
     if announcer:
         used.append(_fact(announcer, "this hook only announces or hands over"))
     if drain:
-        used.append(_fact(drain, f"it drains for up to {reserve}s after its signal"))
+        accepts = f", and takes new requests for {drain.accepting}s" if drain.accepting else ""
+        statement = f"it drains for up to {drain.seconds}s after its signal{accepts}"
+        used.append(_fact(drain.entry, statement))
     if not used:
         return NO_FACTS
     return Facts(
         role=sidecar.role if sidecar else None,
         mesh=sidecar is not None and sidecar.mesh,
         shell=shell.present if shell else None,
-        reserve=reserve,
+        reserve=drain.seconds if drain else None,
+        delay=drain.accepting if drain else 0,
         drains_itself=drainer is not None,
         announces=announcer is not None,
+        refused_path=refused_path,
         used=tuple(used),
     )
+
+
+def with_mesh_drain(facts: Facts, annotations: Mapping[str, str | None]) -> Facts:
+    """The main container's facts, in a pod whose proxy does not show its own drain yet."""
+    drain = mesh_drain(annotations)
+    if not drain or drain.seconds <= (facts.reserve or 0):
+        return facts
+    fact = _fact(drain.entry, f"its proxy drains for up to {drain.seconds}s after its signal")
+    return replace(facts, reserve=drain.seconds, used=(*facts.used, fact))
 
 
 def _fact(entry: TableEntry, statement: str) -> Fact:
     return Fact(entry.program, statement, entry.source)
 
 
-def _first(entries: dict[str, list[E]], keys: Iterable[str]) -> E | None:
-    for key in keys:
-        if key in entries:
-            return entries[key][0]
-    return None
-
-
 @lru_cache(maxsize=512)
-def _by_image(image: str) -> tuple[ImageShell | None, Sidecar | None]:
+def _by_image(image: str) -> tuple[str, ImageShell | None, Sidecar | None]:
     reference = read_reference(image)
     *_, owner, name = reference.repositories[0].split("/")
-    return _shell(reference), _first(_SIDECAR_IMAGES, [f"{owner}/{name}", name])
-
-
-def _shell(reference: ImageReference) -> ImageShell | None:
-    for repository in reference.repositories:
-        folder = repository.rpartition("/")[0]
-        for entry in _SHELLS.get(repository) or _SHELLS.get(f"{folder}/*", []):
-            if _covers(entry, reference.tag):
-                return None if entry.present is None else entry
-    return None
-
-
-def _covers(entry: ImageShell, tag: str | None) -> bool:
-    if tag is None:
-        return entry.tags is None
-    if entry.present and _NO_LINUX_SHELL.search(tag):
-        return False
-    return entry.tags is None or re.fullmatch(entry.tags, tag) is not None
+    return name, image_shell(reference), first(_SIDECAR_IMAGES, [f"{owner}/{name}", name])
 
 
 def _may_mount_a_shell(container: Container, argv: Words) -> bool:
@@ -155,4 +123,4 @@ def _may_mount_a_shell(container: Container, argv: Words) -> bool:
 @lru_cache(maxsize=512)
 def _by_name(name: str) -> Sidecar | None:
     stems = [f"{name[:at]}-*" for at, letter in enumerate(name) if letter == "-"]
-    return _first(_SIDECAR_NAMES, [name, *stems])
+    return first(_SIDECAR_NAMES, [name, *stems])

@@ -117,6 +117,7 @@ def test_an_image_with_no_shell(image):
         "nginx-custom",
         "python:3.13-windowsservercore",
         "traefik:v1.7",
+        "traefik:v2.0.0-rc3",
         "traefik:v3.1-nanoserver-ltsc2022",
         "nats" + DIGEST,
         "kong/kong-gateway:3.12-distroless",
@@ -151,7 +152,8 @@ def test_the_images_in_the_docs():
         ({"image": "eu.gcr.io/cloud-sql-connectors/cloud-sql-proxy:2"}, Role.PROXY, False),
         ({"image": "kong/kubernetes-ingress-controller:3.5"}, Role.HELPER, False),
         ({"name": "daprd"}, Role.HELPER, False),
-        ({"hook": ["/usr/lib/linkerd/linkerd-await", "--shutdown"]}, Role.PROXY, True),
+        ({"hook": ["pilot-agent", "wait"]}, Role.PROXY, True),
+        ({"hook": ["/usr/lib/linkerd/linkerd-await", "--shutdown"]}, None, False),
         ({"image": "releases-docker.jfrog.io/jfrog/router:7"}, Role.PROXY, False),
         ({"image": "ghcr.io/apollographql/router:v2"}, None, False),
         ({"name": "envoy"}, None, False),
@@ -179,11 +181,17 @@ SPRING = "SPRING_LIFECYCLE_TIMEOUT_PER_SHUTDOWN_PHASE"
         ({"env": {SPRING: "PT1M"}}, 60),
         ({"env": {SPRING: "20500"}}, 21),
         ({"env": {"JAVA_OPTS": "-Xmx1g -Dspring.lifecycle.timeout-per-shutdown-phase=2m"}}, 120),
-        ({"env": {"QUARKUS_SHUTDOWN_DELAY": "5", "QUARKUS_SHUTDOWN_TIMEOUT": "20s"}}, 25),
+        ({"env": {"QUARKUS_SHUTDOWN_DELAY": "5", "QUARKUS_SHUTDOWN_TIMEOUT": "20s"}}, 20),
         ({"command": ["sh", "-c", "exec gunicorn --graceful-timeout 45 app:wsgi"]}, 45),
         ({"args": ["--min-sigterm-delay=5s", "--max-sigterm-delay=30s"]}, 35),
-        ({"env": {"SOLR_STOP_WAIT": "55"}}, 55),
-        ({"env": {"SOLR_STOP_WAIT": "55"}, "hook": ["/opt/solr/bin/solr", "stop"]}, None),
+        ({"env": {"JAVA_OPTS_APPEND": "-Dquarkus.shutdown.timeout=40"}}, 40),
+        ({"image": "vllm/vllm-openai:v0.18.0", "args": ["--shutdown-timeout", "300"]}, 300),
+        ({"command": ["sh", "-c", "bundle exec sidekiq -q mail -t 90"]}, 90),
+        ({"args": ["-shutdown-grace-period-seconds=45"]}, 45),
+        ({"image": "docker.io/kumahq/kuma-dp:2.9.0"}, 30),
+        ({"env": {"PROXY_CONFIG": '{"concurrency":2,"terminationDrainDuration":"120s"}'}}, 120),
+        ({"env": {"SOLR_STOP_WAIT": "55"}}, None),
+        ({"args": ["--shutdown-timeout", "30000", "-t", "4", "--queue", "sidekiq"]}, None),
         ({"env": {SPRING: "$(TIMEOUT)"}}, None),
         ({"env": {SPRING: "-5s"}}, None),
         ({"env": {SPRING: "\u0663\u0660s"}}, None),
@@ -201,7 +209,8 @@ def test_an_apps_own_drain(fields, reserve):
     [
         (["sh", "-c", "curl -X POST localhost:9901/drain_listeners?graceful; sleep 15"], True),
         (["wget", "--post-data", "", "127.0.0.1:19000/healthcheck/fail"], True),
-        ({"httpGet": {"path": "/healthcheck/fail", "port": 9901}}, True),
+        ({"httpGet": {"path": "/healthcheck/fail", "port": 8080}}, True),
+        ({"httpGet": {"path": "/healthcheck/fail", "port": 9901}}, False),
         (["redis-cli", "-p", "26379", "SENTINEL", "failover", "main"], True),
         (["bash", "-ec", "/opt/bitnami/scripts/start-scripts/prestop-redis.sh"], True),
         (["sh", "-c", "curl -X POST localhost:9901/drain_listeners"], False),
@@ -219,6 +228,29 @@ def test_a_hook_that_drains_by_itself():
     assert facts(["/bin/contour", "envoy", "shutdown", "--check-delay=0s"]).drains_itself
     assert facts(["envoy-gateway", "envoy", "shutdown"]).drains_itself
     assert not facts(["contour", "envoy"]).drains_itself
+    knative = {"httpGet": {"path": "/wait-for-drain", "port": 8022}}
+    assert facts(knative, {"K_REVISION": "shop-00001"}).drains_itself
+    assert not facts(knative).drains_itself
+
+
+QUARKUS = {"QUARKUS_SHUTDOWN_DELAY": "15s", "QUARKUS_SHUTDOWN_TIMEOUT": "5s"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "delay", "reserve"),
+    [
+        ({"args": [LIFE_CYCLE.format(n, f"requestAcceptGraceTimeout={n}") for n in (9, 7)]}, 7, 19),
+        ({"args": [LIFE_CYCLE.format("web", "graceTimeOut=20s")]}, 0, 20),
+        ({"image": "ghcr.io/zalando/skipper:v0.22"}, 45, 45),
+        ({"command": ["skipper", "-wait-for-healthcheck-interval=0"]}, 0, None),
+        ({"args": ["/nginx-ingress-controller", "--shutdown-grace-period=30"]}, 30, 30),
+        ({"env": QUARKUS | {"QUARKUS_SHUTDOWN_DELAY_ENABLED": "true"}}, 15, 20),
+        ({"env": QUARKUS}, 0, 5),
+        ({"env": {"KC_SHUTDOWN_DELAY": "30s"}}, 30, 40),
+    ],
+)
+def test_a_program_that_delays_itself(fields, delay, reserve):
+    assert (facts(**fields).delay, facts(**fields).reserve) == (delay, reserve)
 
 
 @pytest.mark.parametrize(

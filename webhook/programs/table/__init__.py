@@ -1,4 +1,7 @@
-"""The table of known programs. It is only data; docs/programs.md says how to add to it."""
+"""The table of known programs. docs/programs.md says how to add to it."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from webhook.programs.entries import TableEntry
 from webhook.programs.table import drains, hooks, shells, sidecars
@@ -9,3 +12,19 @@ TABLE: tuple[TableEntry, ...] = (
     *drains.ENTRIES,
     *sidecars.ENTRIES,
 )
+
+E = TypeVar("E", bound=TableEntry)
+
+
+def index(kind: type[E], keys: Callable[[E], Iterable[str]]) -> dict[str, list[E]]:
+    """The entries of one kind under each of their keys, so that a look-up costs next to nothing."""
+    found: dict[str, list[E]] = {}
+    for entry in TABLE:
+        if isinstance(entry, kind):
+            for key in keys(entry):
+                found.setdefault(key, []).append(entry)
+    return found
+
+
+def first(entries: dict[str, list[E]], keys: Iterable[str]) -> E | None:
+    return next((entries[key][0] for key in keys if key in entries), None)

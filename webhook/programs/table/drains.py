@@ -1,8 +1,8 @@
-"""Flags and variables that set how long an app drains after its stop signal."""
+"""Options that set how long an app or its mesh drains after its stop signal."""
 
 from webhook.programs.entries import DrainPhase, OwnDrain
 
-_JAVA_FLAG_LISTS = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
+_JAVA_FLAG_LISTS = ("JAVA_OPTS", "JAVA_OPTS_APPEND", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
 
 ENTRIES = (
     OwnDrain(
@@ -13,7 +13,8 @@ ENTRIES = (
                 (
                     "*.transport.lifeCycle.requestAcceptGraceTimeout",
                     "*_TRANSPORT_LIFECYCLE_REQUESTACCEPTGRACETIMEOUT",
-                )
+                ),
+                accepts=True,
             ),
             DrainPhase(
                 ("*.transport.lifeCycle.graceTimeOut", "*_TRANSPORT_LIFECYCLE_GRACETIMEOUT"),
@@ -24,7 +25,14 @@ ENTRIES = (
     OwnDrain(
         "Skipper",
         "zalando/skipper: config/config.go",
-        (DrainPhase(("-wait-for-healthcheck-interval",)),),
+        (DrainPhase(("-wait-for-healthcheck-interval",), default=45, accepts=True),),
+        names=("skipper", "skipper-internal"),
+    ),
+    OwnDrain(
+        "ingress-nginx",
+        "kubernetes/ingress-nginx: pkg/flags/flags.go",
+        (DrainPhase(("--shutdown-grace-period",), accepts=True),),
+        names=("nginx-ingress-controller",),
     ),
     OwnDrain(
         "Spring Boot",
@@ -47,16 +55,34 @@ ENTRIES = (
         "Quarkus",
         "quarkusio/quarkus: ShutdownConfig.java",
         (
-            DrainPhase(("QUARKUS_SHUTDOWN_DELAY", "-Dquarkus.shutdown.delay")),
+            DrainPhase(
+                ("QUARKUS_SHUTDOWN_DELAY", "-Dquarkus.shutdown.delay"),
+                accepts=True,
+                switches=("QUARKUS_SHUTDOWN_DELAY_ENABLED", "-Dquarkus.shutdown.delay-enabled"),
+            ),
             DrainPhase(("QUARKUS_SHUTDOWN_TIMEOUT", "-Dquarkus.shutdown.timeout")),
         ),
         flag_lists=_JAVA_FLAG_LISTS,
     ),
     OwnDrain(
-        "Solr",
-        "apache/solr: solr/bin/solr.in.sh",
-        (DrainPhase(("SOLR_STOP_WAIT",)),),
-        unless_hook="solr stop",
+        "Keycloak",
+        "keycloak/keycloak: quarkus/config-api/, the shutdown options",
+        (
+            DrainPhase(("KC_SHUTDOWN_DELAY",), default=1, accepts=True),
+            DrainPhase(("KC_SHUTDOWN_TIMEOUT",), default=10),
+        ),
+    ),
+    OwnDrain(
+        "vLLM",
+        "vllm-project/vllm: vllm/engine/arg_utils.py",
+        (DrainPhase(("--shutdown-timeout",)),),
+        names=("vllm", "vllm-openai"),
+    ),
+    OwnDrain(
+        "Sidekiq",
+        "sidekiq/sidekiq: lib/sidekiq/cli.rb",
+        (DrainPhase(("-t", "--timeout")),),
+        names=("sidekiq",),
     ),
     OwnDrain(
         "gunicorn",
@@ -73,7 +99,7 @@ ENTRIES = (
         "Google's SQL proxies",
         "GoogleCloudPlatform/cloud-sql-proxy and alloydb-auth-proxy: cmd/root.go",
         (
-            DrainPhase(("--min-sigterm-delay", "CSQL_PROXY_MIN_SIGTERM_DELAY")),
+            DrainPhase(("--min-sigterm-delay", "CSQL_PROXY_MIN_SIGTERM_DELAY"), accepts=True),
             DrainPhase(("--max-sigterm-delay", "CSQL_PROXY_MAX_SIGTERM_DELAY", "-term_timeout")),
         ),
     ),
@@ -84,5 +110,34 @@ ENTRIES = (
             DrainPhase(("--dapr-block-shutdown-duration",)),
             DrainPhase(("--dapr-graceful-shutdown-seconds",), default=5),
         ),
+    ),
+    OwnDrain(
+        "Istio",
+        "istio/api: mesh/v1alpha1/proxy.proto",
+        (DrainPhase(("proxy.istio.io/config", "PROXY_CONFIG")),),
+        field="terminationDrainDuration",
+    ),
+    OwnDrain(
+        "Consul",
+        "hashicorp/consul-k8s: control-plane/connect-inject/",
+        (
+            DrainPhase(
+                (
+                    "-shutdown-grace-period-seconds",
+                    "consul.hashicorp.com/sidecar-proxy-lifecycle-shutdown-grace-period-seconds",
+                )
+            ),
+        ),
+    ),
+    OwnDrain(
+        "Kuma",
+        "kumahq/kuma: pkg/config/app/kuma-dp/config.go",
+        (DrainPhase(("KUMA_DATAPLANE_DRAIN_TIME",), default=30),),
+        names=("kuma-dp",),
+    ),
+    OwnDrain(
+        "Kuma",
+        "kumahq/kuma: pkg/plugins/runtime/k8s/metadata/annotations.go",
+        (DrainPhase(("kuma.io/sidecar-drain-time",)),),
     ),
 )

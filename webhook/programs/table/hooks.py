@@ -4,6 +4,7 @@ from webhook.programs.entries import (
     Announces,
     DrainsItself,
     LimitedBy,
+    NeedsPost,
     NeedsShell,
     WaitsFirst,
 )
@@ -23,6 +24,18 @@ ENTRIES = (
         "Envoy Gateway",
         "envoyproxy/gateway: internal/cmd/envoy/shutdown_manager.go",
         ("envoy-gateway", "envoy", "shutdown"),
+    ),
+    DrainsItself(
+        "Knative",
+        "knative/serving: pkg/queue/constants.go",
+        path="/wait-for-drain",
+        variable="K_REVISION",
+    ),
+    NeedsPost(
+        "Envoy",
+        "envoyproxy/envoy: source/server/admin/admin.cc",
+        ("/healthcheck/fail", "/drain_listeners"),
+        ("envoy", "istio", "9901", "15000", "19000", "drain_listeners"),
     ),
     # Without `graceful`, /drain_listeners closes the listeners at once.
     Announces(

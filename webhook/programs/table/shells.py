@@ -69,12 +69,12 @@ _FRONT_DOORS = (
         ("quay.io/mittwald/kube-httpcache",),
     ),
     ImageShell("Caddy", "caddyserver/caddy-docker: */alpine/Dockerfile", ("caddy",)),
-    # Version 1 was built from scratch, but for its Alpine tags.
+    # Version 1 and the candidates for 2.0.0 were built from scratch, but for their Alpine tags.
     ImageShell(
         "Traefik",
         "traefik/traefik-library-image: tmpl/",
         ("traefik", "ghcr.io/traefik/traefik"),
-        tags=r"latest|v?[2-9](\..*)?|.*alpine",
+        tags=r"latest|v?(?!2\.0\.0-)[2-9](\..*)?|.*alpine",
     ),
     ImageShell("Kong", "Kong/docker-kong: ubuntu/Dockerfile", ("kong",)),
     ImageShell(

@@ -17,7 +17,6 @@ _PROXIES = (
         Role.PROXY,
         mesh=True,
         names=("linkerd-proxy",),
-        hooks=("linkerd-await",),
     ),
     Sidecar(
         "Kuma",
