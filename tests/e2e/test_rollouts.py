@@ -1,4 +1,4 @@
-"""Rolling restarts of real nginx, Caddy and Varnish under load. With -s, this prints the counts."""
+"""Rolling restarts of real servers under load. With -s, this prints the counts."""
 
 import itertools
 import time
@@ -17,7 +17,7 @@ from webhook.drill.sending import sending
 DELAY = 10  # the default
 REPLICAS = 2
 RATE = 15  # requests a second to each Service, a third of them on new connections
-SERVERS = ("nginx", "caddy")
+SERVERS = ("nginx", "caddy", "traefik")
 DELAYED = {"enabled": "true"}
 
 
@@ -74,6 +74,9 @@ def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
             servers.caddy(image, servers.recipe("caddyfile")),
             {"profile": "announce-file"},
         ),
+        "traefik-bare": (servers.traefik(image), {}),
+        "traefik-delay": (servers.traefik(image), DELAYED),
+        "traefik-recipe": (servers.traefik(image, servers.recipe("text")), DELAYED),
     }
     pods = [servers.pod(name, server, settings=given) for name, (server, given) in setups.items()]
     addresses = deploy(kubectl, pods)

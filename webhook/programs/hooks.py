@@ -110,8 +110,8 @@ def drainer(hook: Handler, container: Container) -> DrainsItself | None:
     if not hook.http_get:
         return _draining_command(hook.argv)
     entry = first(_DRAINERS, [str(hook.http_get.get("path"))])
-    names = (variable.name for variable in container.env or ())
-    return entry if entry and entry.path and entry.variable in names else None
+    is_sure = entry and any(variable.name == entry.variable for variable in container.env or ())
+    return entry if is_sure else None
 
 
 def announcer(phrases: Sequence[str]) -> Announces | None:

@@ -34,6 +34,14 @@ def caddy(image, lines=""):
     return _server(image, config, f"exec {_PREFIX}/bin/caddy run -a caddyfile -c /tmp/config")
 
 
+def traefik(image, lines=""):
+    config = "http: {routers: {all: {rule: 'PathPrefix(`/`)', service: ping@internal}}}"
+    flags = f"--entryPoints.web.address=:{PORT} --ping.manualRouting --global.checkNewVersion=false"
+    flags += f" --providers.file.filename=/tmp/config.yml {' '.join(lines.split())}"
+    start = f"mv /tmp/config /tmp/config.yml; exec {_PREFIX}/bin/traefik {flags}"
+    return _server(image, config, start)
+
+
 def pod(name, *containers, **fields):
     volumes = [{"name": "servers", "hostPath": {"path": _PREFIX}}, *fields.pop("volumes", ())]
     return manifests.busybox_pod(name, *containers, volumes=volumes, **fields)

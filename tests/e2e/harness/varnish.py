@@ -25,6 +25,8 @@ _VALUES, _CONFIG_MAP, _ = yaml.safe_load_all(
 )
 (RULE,) = _VALUES["config"]["rules"]
 
+# Many servers share a few cores here, and all compile at the same moments.
+_QUICK_COMPILER = "cc_command=exec gcc -O0 -pthread -fpic -shared -o %o %s"
 _CONTROLLER = """
 trap exit TERM
 cd /etc/varnish
@@ -68,7 +70,7 @@ def _pod(image, name, published, **fields):
     varnish = manifests.container(
         "varnish",
         image=image,
-        command=["varnishd", *options.split()],
+        command=["varnishd", *options.split(), "-p", _QUICK_COMPILER],
         ports=[{"name": "varnish", "containerPort": PORT}],
         readinessProbe={"tcpSocket": {"port": PORT}, "periodSeconds": 1},
         volumeMounts=mounts,
@@ -85,7 +87,7 @@ def _pod(image, name, published, **fields):
         },
         volumeMounts=mounts,
     )
-    # Without a request, compiling VCL would yield to every other pod on the node.
+    # With no request, compiling VCL would yield to every other pod on the node.
     varnish["resources"] = {"requests": {"cpu": "50m"}}
     volumes = [
         {"name": "work", "emptyDir": {}},
