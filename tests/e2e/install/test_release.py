@@ -114,11 +114,13 @@ def test_a_wiped_bundle_is_repaired(release):
     wait_until(release.mutates, "pods to be mutated again", timeout=5)
 
 
-def test_the_observer_counts_a_rollout_and_a_force_delete(release, kubectl):
+def test_the_observer_counts_how_pods_stop(release, kubectl):
     own = release.kubectl
     for name, delay in (("rolled", "3s"), ("forced", "30s")):
         pod = manifests.busybox_pod(name, settings={"delay": delay})
         kubectl.apply(manifests.workload("Deployment", pod, replicas=2))
+    kubectl.apply(manifests.busybox_pod("older"))
+    kubectl("label", "namespace", kubectl.namespace, "lameduck.io/enabled=true")
     release.helm("upgrade", CHART, "--reset-then-reuse-values", "--set=observer.enabled=true")
     own.wait_rollout(f"deployment/{OBSERVER}")
     [observer] = own.items("pods", f"--selector=app.kubernetes.io/name={OBSERVER}")
@@ -143,11 +145,17 @@ def test_the_observer_counts_a_rollout_and_a_force_delete(release, kubectl):
     forced = kubectl.items("pods", "--selector=app=forced")[0]["metadata"]["name"]
     kubectl("rollout", "restart", "deployment/rolled")
     kubectl("delete", "pod", forced, "--force")
-    wait_until(lambda: sum(shutdowns().values()) >= 3, "three shutdowns", timeout=60)
+    kubectl("delete", "pod", "older", "--wait=false")
+    wait_until(lambda: sum(shutdowns().values()) >= 4, "four shutdowns", timeout=60)
     counted = {key: count for key, count in shutdowns().items() if count}
-    assert counted == {("rolled", "drained"): 2, ("forced", "cut-short"): 1}
+    assert counted == {
+        ("rolled", "drained"): 2,
+        ("forced", "cut-short"): 1,
+        ("(other)", "not-applied"): 1,
+    }
 
     lines = own("logs", f"deployment/{OBSERVER}").stdout.splitlines()
+    assert not [line for line in lines if "cannot" in line], "the observer lacks a right"
     records = [json.loads(line) for line in lines if line.startswith("{")]
     assert [each["outcome"] for each in records if each.get("pod") == forced] == ["cut-short"]
 
