@@ -68,9 +68,8 @@ def audit(
     from webhook.audit.webhooks import NamedConfig
     from webhook.report.audit import report_lines
     from webhook.report.findings_json import write_audited
-    from webhook.report.progress import progress_line
     from webhook.report.sarif import write_sarif
-    from webhook.report.terminal import Terminal
+    from webhook.report.terminal import Terminal, progress_line
 
     target = None if workload is None else read_workload(workload)
     given = NamedConfig(read_config(config), str(config)) if config else None

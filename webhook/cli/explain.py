@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from webhook.cli.gate import FailOnOption, ReportFormat, ReportFormatOption, read_gate
-from webhook.cli.manifest_options import DefaultNamespaceOption, PathsArgument
 from webhook.cli.options import (
     AssumeEnabledOption,
     ConfigOption,
+    DefaultNamespaceOption,
     ExitStatus,
+    PathsArgument,
     StrictOption,
     read_config,
 )

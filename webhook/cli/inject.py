@@ -3,11 +3,12 @@
 import typer
 
 from webhook.cli.gate import FailOnOption, read_gate
-from webhook.cli.manifest_options import DefaultNamespaceOption, PathsArgument
 from webhook.cli.options import (
     AssumeEnabledOption,
     ConfigOption,
+    DefaultNamespaceOption,
     ExitStatus,
+    PathsArgument,
     StrictOption,
     fail,
     read_config,

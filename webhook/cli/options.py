@@ -33,6 +33,20 @@ AssumeEnabledOption = Annotated[
     bool,
     typer.Option("--assume-enabled", help="Treat every pod as if its namespace had opted in."),
 ]
+PathsArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="PATH...",
+        help="Manifest files, folders of them, or - for standard input.",
+        show_default=False,
+    ),
+]
+DefaultNamespaceOption = Annotated[
+    str,
+    typer.Option(
+        "-n", "--namespace", metavar="NAME", help="The namespace of objects that name none."
+    ),
+]
 
 
 def fail(message: str, status: ExitStatus = ExitStatus.BAD_INPUT) -> NoReturn:

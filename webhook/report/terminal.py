@@ -7,7 +7,8 @@ import locale
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Self, TextIO
@@ -46,6 +47,21 @@ Line = list[Span]
 
 def is_interactive(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """One line on standard error that says what is being read, when a person is there."""
+    interactive = is_interactive(sys.stderr)
+
+    def draw(text: str) -> None:
+        if interactive:
+            print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield lambda step: draw(f"Reading {step}")
+    finally:
+        draw("")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import typer
@@ -14,7 +14,6 @@ from webhook.invocation import LAMEDUCK
 from webhook.kube.owners import WorkloadId
 from webhook.report.errors import complain
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
-from webhook.report.times import timestamp
 from webhook.report.watch_live import LiveView
 from webhook.termination.monitor import Monitor, Notice, NoticeKind
 from webhook.termination.records import (
@@ -132,6 +131,11 @@ def record_json(record: ShutdownRecord) -> dict[str, Any]:
             for container in record.containers
         ],
     }
+
+
+def timestamp(time: datetime | None) -> str | None:
+    """As Kubernetes writes one."""
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if time else None
 
 
 def notice_sentence(notice: Notice) -> str:

@@ -9,7 +9,7 @@ import typer
 
 from webhook.kube.owners import workload_of
 from webhook.planner import ContainerShutdown
-from webhook.report.times import timestamp
+from webhook.report.watch import timestamp
 from webhook.termination.evidence import Evidence
 from webhook.termination.inferences import Forecast, Termination, infer
 from webhook.termination.status import cause_of_delete, exit_of
