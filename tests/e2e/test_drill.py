@@ -145,7 +145,7 @@ def test_rollouts_and_evictions(cluster, subtests, webhook, varnish_image):
 def pods_with_no_probe_start_too_soon(kubectl):
     url = deploy(kubectl, httpd(12, startup=7, probe=None))
     report = drill_report(kubectl, WEB, "--url", url)
-    assert causes(report)[0] == "started-too-soon"
+    assert causes(report) == ["started-too-soon"]
     assert "Add a readiness probe" in report["failures"][0]["cure"]
 
 

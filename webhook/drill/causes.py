@@ -117,10 +117,11 @@ class _Judge:
         gone = tuple(pod for pod in stopping if not self._answers(pod, time))
         starting = [pod for pod in pods if self._starting(pod, time)]
         # A rollout deletes an old pod at the moment that a new one is ready, so both can fit.
-        # An old pod that was seen to end is the likelier, and then a new one that is suspect.
+        # The likeliest is a new pod that has failed before, then an old one that was seen to end,
+        # and then a new one with no probe.
+        failing = any(pod in self._started for pod in starting)
         ended = any(pod.ended is not None and time >= pod.ended - REPORTING_LAG for pod in gone)
-        suspect = any(not pod.probed or pod in self._started for pod in starting)
-        if gone and (ended or not suspect):
+        if gone and not failing and (ended or all(pod.probed for pod in starting)):
             self._stopped.update(dict.fromkeys(gone, time))
             if self._seen.relieved.isdisjoint(gone):
                 return FailureCause.NO_ENDPOINTS, ()

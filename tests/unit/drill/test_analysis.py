@@ -65,6 +65,7 @@ def test_a_slow_load_balancer_keeps_failing_long_after_the_pod_has_gone():
         old_pod(deleted=5, ended=16, delay=10, probed=False),
         old_pod(deleted=5, ended=28, probed=False),  # It ignores SIGTERM.
         old_pod(deleted=5, ended=12, delay=3, probed=False),
+        old_pod(deleted=5, ended=9, delay=3, probed=False),  # It ends while the new one fails.
     ],
 )
 def test_failures_while_the_old_pod_still_serves_are_the_new_pods(old):
