@@ -1,5 +1,6 @@
 """What `make release` pushes to a registry, as a user installs it and upgrades to it."""
 
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.harness import manifests, places
+from tests.e2e.harness.images import BUSYBOX
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.install.image import BASE, Builder
 from tests.e2e.install.release import OPTED_IN, creating_pods, hook, release_in
@@ -60,6 +62,24 @@ def test_it_installs_from_the_registry_with_no_values(cluster, published, kubect
         [image] = {pod["spec"]["containers"][0]["image"] for pod in release.replicas()}
         assert image.startswith(f"{IMAGE}@sha256:")
         assert running_version(release) == f"lameduck {__version__}\n"
+
+
+def test_the_first_page_leads_to_a_proven_rollout(cluster, published, three_nodes):
+    page = (places.PROJECT / "docs/start.md").read_text()
+    _, lose, opt_in, prove = re.findall(r"(?ms)^```sh\n(.*?)^```", page)
+    for node in three_nodes:  # The nodes can't pull the example's image.
+        tag = ("--namespace=k8s.io", "images", "tag", "--force", BUSYBOX)
+        subprocess.run([*places.ctr(node), *tag, "docker.io/library/busybox:1.37"], check=True)
+
+    def follow(block):
+        return subprocess.run(["bash", "-exc", block], cwd=places.PROJECT).returncode
+
+    with release_in(cluster) as release:
+        release.helm("install", *CHART, "--wait")
+        try:
+            assert [follow(block) for block in (lose, opt_in, prove)] == [1, 0, 0]
+        finally:
+            cluster("delete", "namespace", "try")
 
 
 def test_no_pod_misses_its_delay_in_an_upgrade(cluster, last_chart, published, kubectl):

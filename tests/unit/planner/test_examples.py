@@ -14,6 +14,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 CONFIG = yaml.safe_load((EXAMPLES / "config.yaml").read_text())
 EXPECTED = {
     "solr.yaml": [(75, ["/bin/sh delay-first 15"])],
+    "web.yaml": [(30, ["same"])],
     "varnish.yaml": [(60, ["/bin/sh delay-first 10 20"])],
     "recipes/solr-operator.yaml": [
         (75, ["/bin/sh delay-first 15"]),
