@@ -100,6 +100,10 @@ class Mount(_Fields, frozen=True):
     mount_path: str = ""
     read_only: bool | None = None
 
+    @property
+    def folder(self) -> str:
+        return self.mount_path.rstrip("/") + "/"
+
 
 class Device(_Fields, frozen=True):
     device_path: str = ""
@@ -175,6 +179,22 @@ class Container(_Fields, frozen=True):
     def tcp_ports(self) -> tuple[int, ...]:
         ports = (p.container_port for p in self.ports or () if (p.protocol or "TCP") == "TCP")
         return tuple(sorted({port for port in ports if 0 < port < 65536}))
+
+    def can_write(self, path: str) -> bool:
+        """As far as its spec shows. The mount that is nearest to the path decides."""
+        above = (m for m in self.volume_mounts or () if f"{path}/".startswith(m.folder))
+        if mount := max(above, key=lambda each: len(each.folder), default=None):
+            return not mount.read_only
+        return not (self.security_context and self.security_context.read_only_root_filesystem)
+
+    def probe_graces(self) -> dict[str, int]:
+        """By the probe's field, for those that have a grace period of their own."""
+        probes = (("livenessProbe", self.liveness_probe), ("startupProbe", self.startup_probe))
+        return {
+            name: probe.termination_grace_period_seconds
+            for name, probe in probes
+            if probe and probe.termination_grace_period_seconds
+        }
 
     def literal_env(self) -> dict[str, str | None]:
         """The declared variables, with None where only the kubelet knows the value."""
@@ -315,9 +335,10 @@ def json_size(value: object) -> int:
 def _fault(container: Container, names_taken: set[str]) -> str | None:
     if not container.name or container.name in names_taken:
         return "name is missing or not unique"
-    hook = container.pre_stop
-    if hook is None:
-        return None
+    return hook_fault(container.pre_stop) if container.pre_stop else None
+
+
+def hook_fault(hook: Handler) -> str | None:
     if (hook.exec, hook.sleep, hook.http_get, hook.tcp_socket).count(None) != 3:
         return "lifecycle.preStop must hold exactly one of exec, httpGet, sleep and tcpSocket"
     if hook.exec and not hook.argv:

@@ -74,6 +74,7 @@ _COMMANDS = ["touch /tmp/x", "sleep 20", '["wget", "x"]', '["/app", "a b"]', '["
 _PER_CONTAINER = {
     "enabled": ["true", "true", "false"],
     "delay": [*_TIMES, "max", "max"],
+    "max-delay": ["off", "20s", "2m"],
     "order": ["delay-first", "hook-first"],
     "reserve": _TIMES,
     "hook-time": _TIMES,
@@ -124,6 +125,7 @@ def any_pod(random):
     if random.random() < 0.2:
         inits.append(pods.container(name="migrate"))
     extras = [("restartPolicy", ["Never"]), ("os", [{"name": "windows"}]), ("volumes", [None, []])]
+    extras.append(("hostNetwork", [True]))
     pod["spec"] |= _some(random, extras, 0.06) | ({"initContainers": inits} if inits else {})
     labels = [None, {}, {"app": "a"}, {"lameduck.io/managed": "true"}]
     pod["metadata"] |= _some(random, [("labels", labels)], 0.6)

@@ -27,7 +27,7 @@ def test_scalars_mean_what_was_written(tmp_path):
     config = load(tmp_path, GOOD)
     assert config.defaults.bare == {"delay": 10, "wait-for-connections": 0}
     assert config.profiles["edge-slow"].bare == {
-        "before": ("varnishadm", "vcl.use", "1"),
+        "before": (("varnishadm", "vcl.use", "1"),),
         "delay": 60,
     }
     assert config.rule_for("cdn", {"version": "1.10", "canary": "true"}) is config.rules[0]

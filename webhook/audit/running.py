@@ -15,7 +15,6 @@ from webhook.planner import (
     Assessment,
     Finding,
     FindingId,
-    Outcome,
     PodState,
     Severity,
     shortfall,
@@ -135,21 +134,7 @@ def failed_hooks(workload: Workload, world: World) -> Iterator[Finding]:
 
 
 def _difference(assessment: Assessment) -> str:
-    current, expected = assessment.current, assessment.expected
-    has = f"{current.delay}s"
-    if assessment.state is PodState.NOT_APPLIED:
-        had = f"only its own {has}" if current.delay else "no delay"
-        return f"opted in but has {had}: it is older than the opt-in, or the webhook missed it"
-    if assessment.plan.outcome is Outcome.NOT_ENABLED:
-        return f"has a delay of {has} but is no longer opted in"
-    if assessment.lowered is not None:
-        return f"has a delay of {has}, where the settings now ask for {assessment.lowered}s"
-    for old, new in zip(current.containers, expected.containers, strict=True):
-        if old.timing.delay != new.timing.delay:
-            where = f" in container {old.name}" if current.containers[1:] else ""
-            now = f"the settings now give {new.timing.delay}s"
-            return f"has a delay of {old.timing.delay}s{where}, where {now}"
-    if current.grace != expected.grace:
-        now = f"the settings now give {expected.grace}s"
-        return f"has a grace period of {current.grace}s, where {now}"
-    return "has a wrapper that differs from the one that the settings now give"
+    delay = assessment.current.delay
+    had = f"only its own {delay}s" if delay else "no delay"
+    missed = f"opted in but has {had}: it is older than the opt-in, or the webhook missed it"
+    return assessment.stale or missed

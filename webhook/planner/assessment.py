@@ -14,15 +14,17 @@ from webhook.planner.earlier import recall
 from webhook.planner.findings import Finding, FindingId
 from webhook.planner.planning import not_enabled, plan_seen
 from webhook.planner.read import read
-from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown
+from webhook.planner.result import Operation, Outcome, Plan, Shutdown
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
+from webhook.planner.stale import why_stale
 from webhook.planner.status import Action
+from webhook.planner.undo import patched, undo, with_its_toolbox
 from webhook.pod import Pod
 
 
 class PodState(Enum):
-    CURRENT = auto()  # a new pod would stop no differently
+    CURRENT = auto()  # a new pod would stop no more safely
     NOT_APPLIED = auto()
     STALE = auto()
     PREVIEW = auto()  # it would change, but has opted in only by --assume-enabled
@@ -31,12 +33,18 @@ class PodState(Enum):
 class Assessment(Struct, frozen=True, gc=False):
     current: Shutdown
     current_findings: tuple[Finding, ...]
-    plan: Plan
+    undo: tuple[Operation, ...]  # the patch that leads to the author's pod
+    plan: Plan  # for that one
     state: PodState
-    lowered: int | None  # the delay that the settings ask for, if a sleep of ours is longer
+    changes: bool  # it would stop differently, as opposed to only getting a status
+    stale: str | None  # what it has that a restart would make safer
     left_with: int | None  # the grace period that we gave it, if that has been lowered since
     opted_in: bool  # for real, and not only by --assume-enabled
     could_opt_in: bool  # it hasn't, and it hasn't opted out either
+
+    @property
+    def patch(self) -> tuple[Operation, ...]:
+        return (*self.undo, *self.plan.patch)
 
     @property
     def expected(self) -> Shutdown:
@@ -56,14 +64,9 @@ class Assessment(Struct, frozen=True, gc=False):
             return self.current_findings
         return found
 
-    @property
-    def changes(self) -> bool:
-        """Whether the pod would stop differently, as opposed to only getting a status."""
-        return self.plan.outcome is Outcome.DENIED or self.plan.changes_spec
-
     def without_patch(self) -> "Assessment":
-        """Smaller, for those who keep thousands. `changes` no longer tells."""
-        return replace(self, plan=replace(self.plan, patch=()))
+        """Smaller, for those who keep thousands."""
+        return replace(self, undo=(), plan=replace(self.plan, patch=()))
 
     def missing_time(self) -> Iterator[Finding]:
         """For a pod that should have its plan by now: where its grace period falls short."""
@@ -97,33 +100,57 @@ def assess(
 ) -> Assessment:
     """Raises InvalidPodError."""
     settings = PodSettings(pod, config, namespace)
-    seen = read(pod, settings)
-    earlier = recall(seen)
-    standing = Subject.standing(seen, earlier)
-    current = standing.shutdown
-    findings = (*(() if settings.opted_out else seen.faults), *run_checks(standing))
+    enabled = settings.enabled or (settings.could_opt_in and assume_enabled)
 
-    could_opt_in = settings.could_opt_in and not assume_enabled
-    if settings.enabled or (settings.could_opt_in and assume_enabled):
-        planned = plan_seen(replace(seen, enabled=True), earlier, config)
+    def standing(pod: Pod) -> Subject:
+        seen = read(pod, settings)
+        return Subject.standing(seen, recall(seen))
+
+    now = standing(pod)
+    findings = (*(() if settings.opted_out else now.seen.faults), *run_checks(now))
+    # A typo in a setting takes no delay away.
+    is_mistyped = enabled and not now.seen.valid
+    undoing = [] if is_mistyped else undo(replace(now.seen, enabled=enabled), now.earlier, config)
+    authors = standing(patched(pod, undoing)) if undoing else now
+    if enabled:
+        config = with_its_toolbox(config, pod) if undoing else config
+        planned = plan_seen(replace(authors.seen, enabled=True), authors.earlier, config)
     else:
-        planned = not_enabled(pod, settings)
-    lowered = next((d for d in map(_lowered_delay, planned.containers) if d is not None), None)
-    state = _state(current, planned, lowered, opted_in=settings.enabled)
-    left_with = earlier.status.grace.after if earlier.status and earlier.grace.lowered else None
+        planned = not_enabled(authors.seen.pod, settings)
+
+    changes, stale = planned.changes_spec, None
+    if now.shutdown.managed or undoing:
+        new = patched(authors.seen.pod, planned.patch)
+        changes = enabled and _essence(new) != _essence(pod)
+        lost = next((each.message for each in findings if each.id is FindingId.NOT_APPLIED), None)
+        if now.shutdown.managed and planned.outcome is not Outcome.DENIED:
+            stale = lost or (why_stale(now, standing(new)) if new.spec != pod.spec else None)
+    status = now.earlier.status
     return Assessment(
-        current, findings, planned, state, lowered, left_with, settings.enabled, could_opt_in
+        now.shutdown,
+        findings,
+        tuple(undoing),
+        planned,
+        _state(now.shutdown, planned, changes, stale, settings.enabled),
+        changes or planned.outcome is Outcome.DENIED,
+        stale,
+        status.grace.after if status and pod.grace < status.grace.after else None,
+        settings.enabled,
+        settings.could_opt_in and not assume_enabled,
     )
 
 
-def _state(current: Shutdown, planned: Plan, lowered: int | None, opted_in: bool) -> PodState:
-    if planned.outcome is Outcome.NOT_ENABLED:
-        return PodState.STALE if current.managed else PodState.CURRENT
-    if planned.shutdown is None or (not planned.changes_spec and lowered is None):
-        return PodState.CURRENT
+def _essence(pod: Pod) -> tuple[object, ...]:
+    containers = [slot.container for slot in pod.slots()]
+    return pod.grace, [(each.pre_stop, each.probe_graces()) for each in containers]
+
+
+def _state(
+    current: Shutdown, planned: Plan, changes: bool, stale: str | None, opted_in: bool
+) -> PodState:
     if current.managed:
-        return PodState.STALE
-    if _does_as_well(current, planned.shutdown):
+        return PodState.STALE if stale else PodState.CURRENT
+    if planned.shutdown is None or not changes or _does_as_well(current, planned.shutdown):
         return PodState.CURRENT
     return PodState.NOT_APPLIED if opted_in else PodState.PREVIEW
 
@@ -134,12 +161,3 @@ def _does_as_well(current: Shutdown, planned: Shutdown) -> bool:
         new.action is not Action.WRAPPED and new.timing.delay <= old.timing.delay
         for old, new in zip(current.containers, planned.containers, strict=True)
     )
-
-
-def _lowered_delay(container: ContainerShutdown) -> int | None:
-    """The planner never shortens a native sleep, so its patch misses a delay that was lowered."""
-    timing, asked = container.timing, container.settings.delay
-    if container.action is not Action.SLEEP or not isinstance(asked, int):
-        return None
-    # One second more than the author's own sleep may be just its fraction, rounded up.
-    return asked if timing.delay > max(asked, timing.sleeps + 1) else None

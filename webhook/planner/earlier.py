@@ -5,12 +5,13 @@ A pod comes back when another webhook has changed it, or when `inject` has been 
 
 from msgspec import Struct
 
-from webhook.planner.budget import EarlierPauses, Grace
+from webhook.planner.budget import Grace
 from webhook.planner.names import MANAGED_LABEL
-from webhook.planner.read import SeenContainer, SeenPod, is_override
+from webhook.planner.read import SeenContainer, SeenPod
+from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, Record, Status
-from webhook.planner.timing import Timing
-from webhook.pod import Handler, Sleep
+from webhook.planner.timing import Timing, whole_seconds
+from webhook.pod import Handler, Sleep, hook_fault
 
 
 class Earlier(Struct, frozen=True, gc=False):
@@ -18,6 +19,7 @@ class Earlier(Struct, frozen=True, gc=False):
     has_delay: bool
     lowered_to: int | None  # what someone has lowered the grace period to, on purpose
     grace: Grace
+    grace_unset: bool  # its author left it to the default
 
     def status_to_store(self, fresh: Status, spec_changes: bool) -> Status:
         if self.status and not spec_changes and self.status.still_tells(fresh):
@@ -35,30 +37,70 @@ def recall(seen: SeenPod) -> Earlier:
     limits = (seen.main.settings.max_grace, lowered_to)
     limit = min((seconds for seconds in limits if seconds is not None), default=None)
     if status:
-        lowered = pod.grace < status.grace.after
-        grace = Grace(pod.grace, status.authored_grace(pod.grace), limit=limit, lowered=lowered)
+        grace = Grace(pod.grace, status.authored_grace(pod.grace), limit=limit)
     else:
         added = [each.standing.added for each in seen.containers if each.unwrapped.wrapper]
         grace = Grace(pod.grace, already_added=max(added, default=0), limit=limit)
-    return Earlier(status, marked and pod.labels.get(MANAGED_LABEL) == "true", lowered_to, grace)
+    has_delay = marked and pod.labels.get(MANAGED_LABEL) == "true"
+    unset = status.grace.unset if status else pod.spec.termination_grace_period_seconds is None
+    return Earlier(status, has_delay, lowered_to, grace, unset)
 
 
 def _bears_out(seen: SeenPod, status: Status) -> bool:
     """For a pod with no hook of ours."""
     if status.grace.after == seen.pod.grace:
         return True
-    kept = {each.name: Record(Action.KEPT, each.standing.delay) for each in seen.containers}
-    return bool(status.containers) and status.containers.items() <= kept.items()
+    kept = {(each.name, Action.KEPT, each.standing.delay) for each in seen.containers}
+    recorded = {(name, each.action, each.delay) for name, each in status.containers.items()}
+    return bool(recorded) and recorded <= kept
 
 
 def has_our_sleep(container: SeenContainer) -> bool:
     return container.unwrapped.marked and not container.unwrapped.wrapper
 
 
-def pauses(helper: SeenContainer, main: SeenContainer) -> EarlierPauses | None:
-    if helper.unwrapped.wrapper:
-        return EarlierPauses(helper.standing.pause, main.standing.pause)
-    return None
+def least_pause(container: SeenContainer, seen: SeenPod) -> int:
+    """What stays of a sleep that it came with, since status alone says that it is ours."""
+    was_lowered = seen.status and seen.pod.grace < seen.status.grace.after
+    if not container.reading.only_sleeps or (was_lowered and container.unwrapped.marked):
+        return 0
+    standing = whole_seconds(container.reading.sleeps) + container.unwrapped.extra_sleep
+    return standing - container.bare.sleeps
+
+
+def has_a_longer_sleep(container: SeenContainer) -> bool:
+    """Whether a wrapper would have to take in a sleep of ours whole, so as not to shorten it."""
+    delay = container.settings.delay
+    is_longer = container.native_sleep > (0 if delay == MAX else delay)
+    return is_longer and bool(container.unwrapped.extra_sleep)
+
+
+def needs_its_wrapper(main: SeenContainer) -> bool:
+    """A wrapper may be the only proof of a shell. Without it the others would lose their delays."""
+    return main.unwrapped.wrapper is not None and not main.reading.only_sleeps
+
+
+def authored_probe_grace(container: SeenContainer, seen: SeenPod, probe: str, seconds: int) -> int:
+    if seen.status is None:
+        return max(1, seconds - container.standing.added)
+    record = seen.status.containers.get(container.name)
+    change = record.probes.get(probe) if record else None
+    return min(change.before, seconds) if change and change.after == seconds else seconds
+
+
+def authors_hook(container: SeenContainer, seen: SeenPod) -> Handler | None:
+    """Going by status too. That is for the commands: the webhook takes no hook from there."""
+    hook = container.unwrapped.hook
+    record = seen.status and seen.status.containers.get(container.name)
+    if not (container.unwrapped.marked and record and record.replaced is not None):
+        return hook
+    replaced = record.replaced
+    if replaced.http_get is not None and hook and hook.http_get is not None:
+        fields = hook.http_get | replaced.http_get
+        return Handler(http_get={key: value for key, value in fields.items() if value is not None})
+    if replaced == Handler():
+        return None
+    return hook if hook_fault(replaced) else replaced
 
 
 def longer_sleep(container: SeenContainer, timing: Timing, grace: int) -> Record | None:
@@ -77,7 +119,7 @@ def unwrapped_hook(
     """Its hook with no wrapper. A native sleep of ours stays, as far as the pod is valid."""
     if container.unwrapped.wrapper:
         return container.unwrapped.hook
-    if has_our_sleep(container) and (sleep_does_harm or is_override(container.slot.container)):
+    if has_our_sleep(container) and (sleep_does_harm or container.is_override):
         return container.unwrapped.hook
     return valid_hook(container, grace)
 

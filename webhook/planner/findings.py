@@ -85,7 +85,8 @@ class FindingId(StrEnum):
     HOOK_NOT_WRAPPED = (
         "hook-not-wrapped",
         Severity.WARNING,
-        "The hook can't be wrapped safely, so it stays as it is and gets no delay.",
+        "The hook can't be wrapped safely, so it stays as it is and gets no delay. If its "
+        "container would then stop too soon, no container gets one.",
         "Set `shell: image` if the image has a shell, or give the config a `toolboxImage`.",
     )
     HOOK_BROKEN = (
@@ -142,8 +143,23 @@ class FindingId(StrEnum):
     STOPS_EARLY = (
         "stops-early",
         Severity.WARNING,
-        "A container stops while the main one still serves.",
-        "Make it a native sidecar.",
+        "A container that you left out, or gave a delay by name, stops while the main one still "
+        "serves.",
+        "Let it follow the main container, or make it a native sidecar with no hook.",
+    )
+    HOOK_STOPS_SERVER = (
+        "hook-stops-server",
+        Severity.WARNING,
+        "`order` is `hook-first`, but the hook stops the server, so the delay comes first instead. "
+        "Info if only the config asked for it.",
+        "Set `order: delay-first`.",
+    )
+    STAYS_TO_LIMIT = (
+        "stays-to-limit",
+        Severity.INFO,
+        "A container that must outlast the main one has no shell to wait with, so it always stays "
+        "for the whole `max-delay` or wait.",
+        "Make it a native sidecar, set `shell.NAME: image`, or give the config a `toolboxImage`.",
     )
     GRACE_EXTENDED = (
         "grace-extended",

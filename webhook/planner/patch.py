@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from webhook.planner.findings import GRACE_FIELD
 from webhook.planner.hooks import http, toolbox
 from webhook.planner.hooks.toolbox import Toolbox
 from webhook.planner.hooks.wrapper import parse
@@ -27,13 +28,11 @@ _MANAGED_PATH = "/metadata/labels/" + MANAGED_LABEL.replace("/", "~1")
 Hooks = Sequence[tuple[Slot, Handler | None]]
 
 
-def spec_patch(pod: Pod, hooks: Hooks, grace: int, config: Config) -> list[Operation]:
+def spec_patch(pod: Pod, hooks: Hooks, grace: int | None, config: Config) -> list[Operation]:
     box = Toolbox(pod, config) if _involves_toolbox(pod, hooks) else None
     if box and box.image and not box.name_is_taken:
         hooks = [(slot, box.relocated(hook)) for slot, hook in hooks]
-    patch = []
-    if grace != pod.grace:
-        patch.append(_add("/spec/terminationGracePeriodSeconds", grace))
+    patch = _grace_patch(pod, grace)
     for slot, hook in hooks:
         if hook != slot.container.pre_stop:
             patch.append(_hook_operation(slot, hook))
@@ -43,6 +42,27 @@ def spec_patch(pod: Pod, hooks: Hooks, grace: int, config: Config) -> list[Opera
         # Last, since a new first init container moves the sidecars along.
         patch += _toolbox_patch(pod, hooks, box)
     return patch
+
+
+def probe_patch(slot: Slot, graces: dict[str, int]) -> list[Operation]:
+    standing = slot.container.probe_graces() if graces else {}
+    return [
+        _add(f"{slot.path}/{probe}/{GRACE_FIELD}", seconds)
+        for probe, seconds in graces.items()
+        if seconds != standing[probe]
+    ]
+
+
+def _grace_patch(pod: Pod, grace: int | None) -> list[Operation]:
+    """None leaves it to the default."""
+    if grace is None:
+        return [_remove(f"/spec/{GRACE_FIELD}")]
+    return [] if grace == pod.grace else [_add(f"/spec/{GRACE_FIELD}", grace)]
+
+
+def unmarking_patch(pod: Pod) -> list[Operation]:
+    patch = [_remove(_STATUS_PATH)] if STATUS_ANNOTATION in pod.annotations else []
+    return [*patch, _remove(_MANAGED_PATH)] if MANAGED_LABEL in pod.labels else patch
 
 
 def metadata_patch(pod: Pod, status: str, managed: bool) -> list[Operation]:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from webhook.planner import patch
-from webhook.planner.budget import settle
+from webhook.planner.budget import Limits, settle
 from webhook.planner.checks import Subject, run_checks
 from webhook.planner.checks.grace import ZERO_GRACE
-from webhook.planner.choose import LeftOut, choose
+from webhook.planner.choose import Choice, LeftOut, choose, choose_nothing
 from webhook.planner.earlier import Earlier, recall, valid_hook
 from webhook.planner.findings import Finding, FindingId
 from webhook.planner.hooks.shells import Shells
+from webhook.planner.overtaking import Overtaking
 from webhook.planner.read import SeenPod, read
 from webhook.planner.render import render
 from webhook.planner.result import Operation, Outcome, Plan, Shutdown, SkipReason
@@ -67,22 +68,53 @@ def plan_seen(seen: SeenPod, earlier: Earlier, config: Config) -> Plan:
     result = Plan(Outcome.PLANNED, subject.authored_grace, shutdown.grace, shutdown, findings)
     if subject.policy is GracePolicy.DENY and shutdown.need > shutdown.grace:
         return replace(result, outcome=Outcome.DENIED, shutdown=replace(shutdown, managed=False))
-    spec = patch.spec_patch(pod, [(r.seen.slot, r.hook) for r in rows], shutdown.grace, config)
+    spec = [
+        # First, since the toolbox's init container moves the sidecars along.
+        *(op for row in rows for op in patch.probe_patch(row.seen.slot, row.shutdown.probe_graces)),
+        *patch.spec_patch(pod, [(row.seen.slot, row.hook) for row in rows], shutdown.grace, config),
+    ]
     records = {row.name: row.record for row in rows if row.record}
     return _with_status(result, pod, earlier, spec, records, shutdown.managed)
 
 
 def _add_delays(seen: SeenPod, earlier: Earlier, config: Config) -> Subject:
-    choices = choose(seen, Shells(seen.pod, config))
-    demands = [choice.demand for choice in choices if not isinstance(choice, LeftOut)]
+    """As much as does no harm: first the main container's waits go, and then every delay."""
+    shells = Shells(seen.pod, config)
+    subject = _settled(seen, earlier, config, choose(seen, shells))
+    harm = _harm(subject)
+    if harm and subject.main.timing.slack:
+        subject = _settled(seen, earlier, config, choose(seen, shells, main_may_wait=False))
+        subject, harm = replace(subject, no_waits_for=harm), _harm(subject)
+    if harm:
+        return replace(_settled(seen, earlier, config, choose_nothing(seen)), no_delay_for=harm)
+    return subject
+
+
+def _harm(subject: Subject) -> Overtaking | None:
+    """A container that would lose its place in the order, though the user never said it may."""
+    if not subject.main.selected or subject.main.shutdown.unwrappable:
+        return None  # whoever has a delay then was named for it
+    for each in subject.overtakings():
+        if not (each.is_chosen or each.is_in_doubt or subject.is_cut_by_policy(each.row)):
+            return each
+    return None
+
+
+def _settled(seen: SeenPod, earlier: Earlier, config: Config, choices: list[Choice]) -> Subject:
+    demands, node_budgets = [], []
+    for each, choice in zip(seen.containers, choices, strict=True):
+        if not isinstance(choice, LeftOut):
+            demands.append(choice.demand)
+            node_budgets.append(each.settings.node_budget)
+    node_budget = min((seconds for seconds in node_budgets if seconds is not None), default=None)
     mains, policy = choices[seen.main_index], seen.main.settings.grace_policy
-    leader = None if isinstance(mains, LeftOut) else mains.demand
-    budget = settle(demands, leader, earlier.grace, policy, config.max_extension)
+    limits = Limits(earlier.grace, policy, config.max_extension, node_budget)
+    budget = settle(demands, None if isinstance(mains, LeftOut) else mains.demand, limits)
     rows = render(seen, choices, budget)
     managed = any(
         row.record.action is Action.WRAPPED or row.record.delay
         for row in rows
-        if row.record and not (row.seen is seen.main and row.shutdown.unwrappable)
+        if row.record and not row.shutdown.unwrappable
     )
     containers = tuple(row.shutdown for row in rows)
     shutdown = Shutdown(budget.after, budget.need, containers, managed, seen.main_index)
@@ -114,7 +146,8 @@ def _with_status(
     managed: bool,
 ) -> Plan:
     ids = sorted({finding.id.value for finding in result.findings})
-    grace = GraceChange(result.grace_before, result.grace_after, earlier.lowered_to)
+    before, after = result.grace_before, result.grace_after
+    grace = GraceChange(before, after, earlier.lowered_to, earlier.grace_unset and after > before)
     status = earlier.status_to_store(Status(1, grace, records, ids), bool(spec)).text()
     if not patch.status_fits(pod, status):
         return Plan(Outcome.LEFT_ALONE, pod.grace, pod.grace, findings=(_ANNOTATIONS_FULL,))

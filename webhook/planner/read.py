@@ -18,11 +18,13 @@ from webhook.planner.settings.resolve import PodSettings
 from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, Status, read_status
 from webhook.planner.timing import Timing, bare_timing
-from webhook.pod import Container, Exec, Handler, Pod, Slot
+from webhook.pod import Exec, Handler, Pod, Slot
 from webhook.programs import Facts, facts_of
 from webhook.shell import CostBudget, Reading, shell_of
 from webhook.shell.commands import program_name
 
+ISTIO_PROXY = "istio-proxy"
+_ISTIO_STATUS = "sidecar.istio.io/status"
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # An exec sleep ends when its app exits, and a native one does not. One that exceeds the delay
 # by more than this is a worker's "wait until I am done".
@@ -35,9 +37,13 @@ class SeenContainer(Struct, frozen=True, gc=False):
     facts: Facts
     unwrapped: Unwrapped
     reading: Reading  # of its author's hook
+    to_run: Reading  # the same, unless the setting `command` replaces that
     bare: Timing  # with nothing of ours added
     standing: Timing  # of the hook that it came with
+    is_main: bool
     selected: bool
+    is_override: bool  # Istio will merge it into its own proxy, where our hook would be a second
+    order_refused: bool  # hook-first was asked for, but its hook stops the server
 
     @property
     def name(self) -> str:
@@ -66,6 +72,26 @@ class SeenContainer(Struct, frozen=True, gc=False):
             return False
         return self.reading.sleeps > (delay + _LONG_SLEEP) * 1000
 
+    @property
+    def acts(self) -> bool:
+        """Whether the hook that it is meant to run does more than sleep."""
+        return not self.to_run.only_sleeps
+
+    @property
+    def intended(self) -> Timing:
+        """The bare timing of the hook that it is meant to run."""
+        return bare_timing(self.to_run, self.settings) if self.settings.command else self.bare
+
+    @property
+    def sends_a_request(self) -> bool:
+        hook = self.unwrapped.hook
+        return hook is not None and hook.http_get is not None and not self.settings.command
+
+    @property
+    def goes_its_own_way(self) -> bool:
+        """It does not follow the main container."""
+        return "delay" in self.settings.own_keys or self.waits_for_its_app
+
     def standing_shutdown(self) -> ContainerShutdown:
         hook = self.slot.container.pre_stop
         action = Action.SLEEP if hook and hook.sleep else Action.KEPT
@@ -78,6 +104,7 @@ class SeenContainer(Struct, frozen=True, gc=False):
             self.settings,
             self.standing,
             self.facts,
+            self.slot.container.probe_graces(),
         )
 
 
@@ -89,7 +116,6 @@ class SeenPod(Struct, frozen=True, gc=False):
     annotated: bool  # it has a setting of its own
     faults: tuple[Finding, ...]  # in its settings
     status: Status | None  # as it claims, which earlier.py checks
-    cost: CostBudget  # what is left for reading the `command` settings
 
     @property
     def main(self) -> SeenContainer:
@@ -118,7 +144,7 @@ class SeenPod(Struct, frozen=True, gc=False):
 
     def _serves(self) -> bool:
         # A mesh gives its proxy ports and a probe in every pod, a worker's too.
-        own = (c for c in self.containers if c is self.main or not c.facts.mesh)
+        own = (c for c in self.containers if c.is_main or not c.facts.mesh)
         return shows_serving(each.slot.container for each in own)
 
     def shutdown(self) -> Shutdown:
@@ -148,18 +174,11 @@ def read(pod: Pod, settings: PodSettings) -> SeenPod:
     main = _main_index(pod, slots, facts)
     resolved = settings.for_containers(names, names[main])
     containers = tuple(
-        _read_container(slots[at], own, facts[at], unwrapped[at], at == main, cost)
+        _read_container(pod, slots[at], own, facts[at], unwrapped[at], at == main, cost)
         for at, own in enumerate(resolved)
     )
     faults = settings.faults_for(names, resolved[0])
-    return SeenPod(
-        pod, containers, main, settings.enabled, settings.annotated, faults, status, cost
-    )
-
-
-def is_override(container: Container) -> bool:
-    """Istio merges such a container into its own sidecar, where our hook would be a second one."""
-    return container.image == "auto"
+    return SeenPod(pod, containers, main, settings.enabled, settings.annotated, faults, status)
 
 
 def program_label(reading: Reading) -> str | None:
@@ -173,13 +192,19 @@ def _main_index(pod: Pod, slots: Sequence[Slot], facts: Sequence[Facts]) -> int:
         if slot.container.name == chosen:
             return index
     for index, (slot, known) in enumerate(zip(slots, facts, strict=True)):
-        if not (slot.sidecar or known.role or is_override(slot.container)):
+        if not (slot.sidecar or known.role or slot.container.image == "auto"):
             return index
     return 0
 
 
 def _read_container(
-    slot: Slot, settings: Settings, facts: Facts, unwrapped: Unwrapped, main: bool, cost: CostBudget
+    pod: Pod,
+    slot: Slot,
+    settings: Settings,
+    facts: Facts,
+    unwrapped: Unwrapped,
+    main: bool,
+    cost: CostBudget,
 ) -> SeenContainer:
     container = slot.container
     if command := settings.command:  # the next pass will see only this hook
@@ -192,18 +217,51 @@ def _read_container(
     # One that only sleeps keeps its time, since a native sleep can stand in for it.
     if _lacks_its_shell(unwrapped.hook, facts) and not reading.only_sleeps:
         reading = Reading(program=reading.program)
+    to_run = read_hook(command, container, cost) if command else reading
+    order_refused = to_run.stops and settings.order is Order.HOOK_FIRST
+    if order_refused:
+        settings = replace(settings, order=Order.DELAY_FIRST)
     bare = bare_timing(reading, settings)
     if _lacks_its_shell(container.pre_stop, facts):
         standing = Timing(reserve=settings.reserve)
     else:
         standing = _standing_timing(bare, unwrapped)
+    # No sleep that runs beside such a hook keeps the server up.
+    if reading.stops and standing.order is Order.HOOK_FIRST:
+        standing = replace(bare, order=Order.DELAY_FIRST)
 
     listed = settings.containers is None or container.name in settings.containers
-    selected = settings.enabled and listed and not is_override(container)
-    drains_a_mesh = facts.mesh and unwrapped.hook and (slot.sidecar or not reading.only_sleeps)
-    if drains_a_mesh and not (main or _is_named(container.name, settings)):
-        selected = False
-    return SeenContainer(slot, settings, facts, unwrapped, reading, bare, standing, selected)
+    is_override = _is_override(pod, slot, main)
+    # A mesh's native sidecar is signalled last anyway, and its hook is the mesh's own drain.
+    drains_a_mesh = facts.mesh and unwrapped.hook and slot.sidecar
+    passed_over = is_override or (
+        drains_a_mesh and not (main or _is_named(container.name, settings))
+    )
+    selected = settings.enabled and listed and not passed_over
+    return SeenContainer(
+        slot,
+        settings,
+        facts,
+        unwrapped,
+        reading,
+        to_run,
+        bare,
+        standing,
+        main,
+        selected,
+        is_override,
+        order_refused,
+    )
+
+
+def _is_override(pod: Pod, slot: Slot, main: bool) -> bool:
+    """Until Istio has been there, a container of its proxy's name only overrides some fields."""
+    container = slot.container
+    if container.image == "auto":
+        return True
+    if container.name != ISTIO_PROXY or main or _ISTIO_STATUS in pod.annotations:
+        return False
+    return (container.args or ())[:1] != ("proxy",)
 
 
 def _standing_timing(bare: Timing, unwrapped: Unwrapped) -> Timing:

@@ -24,7 +24,8 @@ class ContainerShutdown(Struct, frozen=True, gc=False):
     settings: Settings
     timing: Timing
     facts: Facts
-    unwrappable: bool = False  # it lacks its delay, because its hook could not be wrapped
+    probe_graces: dict[str, int]  # by the probe's field, for those that have their own
+    unwrappable: bool = False  # it lacks its delay, because a hook could not be wrapped
 
     @property
     def has_own_hook(self) -> bool:

@@ -1,17 +1,17 @@
 """The status annotation: a record of what was done, which anyone can forge.
 
-So it counts only where the spec bears it out, and it never supplies a hook.
+So it counts only where the spec bears it out, and the webhook never takes a hook from it.
 """
 
 from enum import StrEnum
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from webhook.planner.findings import FindingId
 from webhook.planner.names import STATUS_ANNOTATION
-from webhook.pod import MAX_INT64, Pod
+from webhook.pod import MAX_INT64, Handler, Pod
 
 Seconds = Annotated[int, Meta(ge=0, le=MAX_INT64)]
 
@@ -22,18 +22,24 @@ class Action(StrEnum):
     WRAPPED = "wrapped"
 
 
-class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+class GraceChange(Struct, frozen=True, omit_defaults=True, gc=False):
+    before: Seconds
+    after: Seconds
+    limit: Seconds | None = None  # what someone lowered it to, after an earlier pass
+    unset: bool = False  # the author left it to the default
+
+
+class Record(Struct, frozen=True, omit_defaults=True, rename="camel", gc=False):
     action: Action
     delay: Seconds
     # A native sleep has no argv to tell our seconds from its author's.
     seconds: Seconds = 0
     authored: Seconds = 0
-
-
-class GraceChange(Struct, frozen=True, omit_defaults=True, gc=False):
-    before: Seconds
-    after: Seconds
-    limit: Seconds | None = None  # what someone lowered it to, after an earlier pass
+    max_delay: Seconds = 0
+    # The probes' own grace periods, where those grew.
+    probes: dict[str, GraceChange] = field(default_factory=dict)
+    # The author's hook, where the new one doesn't show it. Of an httpGet, the fields that differ.
+    replaced: Handler | None = None
 
 
 class Status(Struct, frozen=True, gc=False):
@@ -50,7 +56,7 @@ class Status(Struct, frozen=True, gc=False):
         typos = {FindingId.INVALID_SETTING, FindingId.UNKNOWN_SETTING}
         return (
             self.grace == later.grace
-            and later.containers.items() <= self.containers.items()
+            and all(self.containers.get(name) == each for name, each in later.containers.items())
             and typos.isdisjoint(set(self.findings) ^ set(later.findings))
         )
 

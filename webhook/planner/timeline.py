@@ -60,7 +60,7 @@ def loss(container: ContainerShutdown, granted: int) -> tuple[int, str]:
         return _HOOK, f"{hook} {'never starts' if sure else 'may never start'}"
     if timing.delay > granted:
         return _DELAY, f"the {timing.delay}s delay ends after {granted}s"
-    if timing.duration > granted and (container.program or timing.wait):
+    if timing.duration > granted and (container.program or timing.slack):
         return _REST, f"{hook if container.program else 'the wait'} is cut short"
     left = max(granted - timing.duration, _LEAST_AFTER_SIGNAL)
     if timing.need > granted:
@@ -70,7 +70,7 @@ def loss(container: ContainerShutdown, granted: int) -> tuple[int, str]:
 
 def _stop(container: ContainerShutdown, granted: int, others_gone: int) -> Stop:
     timing = container.timing
-    duration = timing.duration if container.program else timing.pause + timing.wait
+    duration = timing.duration if container.program else timing.added
     starts = container.program is not None and timing.hook_start < granted
     signal = min(max(duration, others_gone), granted)
     kill = max(granted, signal + _LEAST_AFTER_SIGNAL)
@@ -100,8 +100,9 @@ def ways_of_stopping(pod: Pod, shutdown: Shutdown) -> Iterator[Stopping]:
     yield _stopping(Cause.DELETE, shutdown, shutdown.grace)
     yield _stopping(Cause.FORCE_DELETE, shutdown, _FORCED_SECONDS)
     for slot, container in zip(pod.slots(), shutdown.containers, strict=True):
-        probes = filter(None, (slot.container.liveness_probe, slot.container.startup_probe))
-        if grants := [p.termination_grace_period_seconds or shutdown.grace for p in probes]:
+        spec, own = slot.container, container.probe_graces
+        probes = (("livenessProbe", spec.liveness_probe), ("startupProbe", spec.startup_probe))
+        if grants := [own.get(field, shutdown.grace) for field, probe in probes if probe]:
             # Only this container is stopped, so a sidecar waits for no other.
             alone = (replace(container, sidecar=False),)
             restart = replace(shutdown, containers=alone, need=container.timing.need)

@@ -41,6 +41,21 @@ class Timing(Struct, frozen=True, gc=False):
         return serves + self.wait + self.hold
 
     @property
+    def slack(self) -> int:
+        """How much of that depends on its traffic."""
+        return self.added - self.shift
+
+    @property
+    def begins_to_stop(self) -> int:
+        """At the earliest. A hook that runs first only announces, and any other may stop it."""
+        return self.signal if self.order is Order.HOOK_FIRST else self.delay
+
+    @property
+    def waits_from(self) -> int:
+        """When what depends on its traffic begins, at the earliest."""
+        return max(self.pause, self.sleeps) if self.order is Order.HOOK_FIRST else self.pause
+
+    @property
     def signal(self) -> int:
         """When its stop signal comes, at the earliest."""
         return self.sleeps + self.shift
@@ -80,18 +95,19 @@ class Timing(Struct, frozen=True, gc=False):
             return replace(self, pause=delay if delay > lead else 0, wait=wait)
         return replace(self, pause=max(0, delay - lead), wait=wait)
 
-    def postponed(self, shift: int, wait: int) -> "Timing":
+    def postponed(self, shift: int) -> "Timing":
         """With the pause that makes up this shift."""
         if self.order is Order.HOOK_FIRST and shift:
-            return replace(self, pause=self.sleeps + shift, wait=wait)
-        return replace(self, pause=shift, wait=wait)
+            return replace(self, pause=self.sleeps + shift)
+        return replace(self, pause=shift)
 
-    def filling(self, available: int) -> "Timing":
-        """With the longest pause that leaves the duration within the time available."""
-        spare = available - self.wait
-        if self.order is Order.HOOK_FIRST:
-            return replace(self, pause=spare if spare > self.lead else 0)
-        return replace(self, pause=max(0, spare - self.hook))
+    def tidied(self) -> "Timing":
+        """Without what would change nothing."""
+        if 0 < self.max_delay <= self.pause:
+            return replace(self, max_delay=0)
+        if self.order is Order.HOOK_FIRST and self.pause <= self.lead and not self.wait:
+            return replace(self, pause=0)
+        return self
 
 
 def whole_seconds(milliseconds: int) -> int:

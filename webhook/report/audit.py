@@ -68,10 +68,9 @@ def _workload_lines(terminal: Terminal, workload: Workload) -> Iterator[Line]:
     assessment = workload.assessment
     delay, grace = workload.worst_off
     planned = workload.of_new_pod
-    planned_delay = planned.delay if assessment.lowered is None else assessment.lowered
     facts = [
         count(len(workload.all_pods), "pod"),
-        f"delay {change(delay, planned_delay)}",
+        f"delay {change(delay, planned.delay)}",
         f"grace {change(grace, planned.grace)}",
     ]
     if planned.max_delay:

@@ -138,7 +138,7 @@ def _final_hooks(workload: Workload) -> Json:
     pod = workload.pod
     if workload.assessment.changes:
         data = msgspec.json.decode(msgspec.json.encode(pod))
-        pod = read_pod(jsonpatch.apply_patch(data, workload.assessment.plan.patch))
+        pod = read_pod(jsonpatch.apply_patch(data, workload.assessment.patch))
     containers = (*(pod.spec.init_containers or ()), *(pod.spec.containers or ()))
     return {container.name: msgspec.to_builtins(container.pre_stop) for container in containers}
 

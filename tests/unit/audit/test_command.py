@@ -113,7 +113,8 @@ def test_sarif_names_live_objects(run):
 
 
 def test_stale_without_a_config_says_which_config_it_went_by(run):
-    stale = [admitted(live_pod(), enabled=True)]
+    stale = [admitted(live_pod(settings={"delay": "5s"}))]
+    stale[0]["metadata"]["annotations"]["lameduck.io/delay"] = "20s"
     assert "pass it with --config" in run(pods=stale, errors={"/services/lameduck": 403}).stderr
     assert run(pods=stale).stderr == ""
 

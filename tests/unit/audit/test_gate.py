@@ -113,7 +113,7 @@ def test_the_verdict_goes_by_the_main_container():
     stuck, plain = container(["/drain"], "stuck"), container(name="plain")
     assert "Opted in, but gets no delay" in verdict(stuck, plain)
     assert "its main container stuck gets no delay" in verdict(stuck, plain, **{"delay.plain": "5"})
-    assert "Partly delayed: no delay for stuck" in verdict(plain, stuck)
+    assert "Opted in, but gets no delay" in verdict(plain, stuck)
     manager = container(["contour", "envoy", "shutdown"], "shutdown-manager")
     text = verdict(plain, manager)
     assert "Left alone: it drains itself" in text and "this hook drains by itself" in text

@@ -50,12 +50,11 @@ def test_a_pod_whose_own_sleep_is_long_enough_needs_no_restart():
 
 
 @pytest.mark.parametrize("hook", [None, ["sleep", "2"], SOLR_STOP])
-@pytest.mark.parametrize("delay", [5, 20])
-def test_a_changed_delay_is_stale_whichever_way_it_went(config, hook, delay):
+def test_a_changed_delay_is_stale_only_if_it_grew(config, hook):
     live = admitted(live_pod(settings=ON, hook=hook))
-    message = findings_of(live, config=config(f"defaults: {{delay: {delay}}}"))["stale"].message
-    assert message.startswith("has a delay of 10s, where the settings now")
-    assert f" {delay}s; restart it" in message
+    message = findings_of(live, config=config("defaults: {delay: 20}"))["stale"].message
+    assert message.startswith("has a delay of 10s, where the settings now give 20s; restart it")
+    assert "stale" not in findings_of(live, config=config("defaults: {delay: 5}"))
 
 
 def test_a_pod_whose_image_volume_was_dropped_is_not_applied(config):
@@ -66,8 +65,8 @@ def test_a_pod_whose_image_volume_was_dropped_is_not_applied(config):
     assert message.startswith("the toolbox's image volume was dropped")
 
 
-def test_a_pod_that_is_no_longer_opted_in_is_stale():
-    assert "no longer opted in" in findings_of(admitted(live_pod(), enabled=True))["stale"].message
+def test_a_pod_that_is_no_longer_opted_in_needs_no_restart():
+    assert not findings_of(admitted(live_pod(), enabled=True))
 
 
 def test_an_unreadable_namespace_does_not_make_its_pods_stale():

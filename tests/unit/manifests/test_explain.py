@@ -160,6 +160,7 @@ spec:
     metadata:
       annotations:
         lameduck.io/delay: 20s
+        lameduck.io/delay.static: 5s
         lameduck.io/oder: hook-first  # unknown-setting
         lameduck.io/node-budget: 15s  # node-budget
     spec:
@@ -167,10 +168,10 @@ spec:
       containers:
       - name: app
         livenessProbe:
-          terminationGracePeriodSeconds: 5  # probe-grace
+          terminationGracePeriodSeconds: 2  # probe-grace
       - name: static
         lifecycle:
-          preStop:  # hook-not-wrapped hook-time-unknown stops-early
+          preStop:  # hook-not-wrapped hook-time-unknown
             exec: {command: [/stop]}
 """
 
@@ -189,7 +190,7 @@ def test_a_probe_failure_and_a_node_shutdown_grant_their_own_time():
     stops = {(s["cause"], s["container"]): s for s in explained(FLAWED)[0]["stops"]}
     times = {key: (stop["granted"], stop["signal"], stop["kill"]) for key, stop in stops.items()}
     assert times["delete", "app"] == (50, 20, 50)
-    assert times["probe-failure", "app"] == (5, 5, 7)
+    assert times["probe-failure", "app"] == (22, 20, 22)
     assert times["node-shutdown", "app"] == (15, 15, 17)
     assert ("probe-failure", "static") not in times
 

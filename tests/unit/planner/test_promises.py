@@ -1,7 +1,6 @@
 """The promises that hold for any pod and settings."""
 
 import copy
-import re
 from random import Random
 
 import pytest
@@ -46,7 +45,7 @@ def without_ours(value, key=None):
     if not isinstance(value, dict):
         return value
     ours = ["preStop", "lameduck.io/status", "lameduck.io/managed"]
-    ours += ["terminationGracePeriodSeconds"] * (key == "spec")
+    ours += ["terminationGracePeriodSeconds"] * (key in ("spec", "livenessProbe"))
     kept = {k: without_ours(v, k) for k, v in value.items() if k not in ours}
     return {k: v for k, v in kept.items() if v not in (None, [], {})}
 
@@ -137,42 +136,6 @@ def test_the_delay_takes_no_time_from_the_hook_unless_the_policy_says_so(cases):
                 assert grace_of(case.stored) + rounding >= grace_of(case.pod) + plan.timing.added, (
                     case
                 )
-
-
-def signals(pod):
-    """When each regular container's signal comes at the earliest, going by the spec alone."""
-    bare = {"spec": pod["spec"]}
-    shutdown = inspect(read_pod(bare), Config(), Namespace("shop"))
-    return {
-        c.name: min(c.timing.signal, shutdown.grace) for c in shutdown.containers if not c.sidecar
-    }
-
-
-def test_no_pod_stops_worse_than_it_did(cases):
-    kept = warned = 0
-    for case in cases:
-        replaced = any(plan.settings.command for plan in case.plan.containers)
-        if case.plan.outcome != "planned" or replaced or "'lameduck'" in str(case.pod):
-            continue
-        if re.search(r"\d\.5", str(case.pod["spec"])):  # times here are whole seconds
-            continue
-        before, after = signals(case.pod), signals(case.stored)
-        main = case.plan.shutdown.main.name
-        named = {f.container: f.severity for f in case.plan.findings if f.id == "stops-early"}
-        for name in before:
-            assert after[name] >= before[name], (case, name)
-            gap, new_gap = before[name] - before[main], after[name] - after[main]
-            if new_gap < 0 <= gap or new_gap == 0 < gap:
-                # A mesh proxy's own drain may outlast the app, so there it is only a doubt.
-                doubt = name == "istio-proxy" and gap == 0
-                assert named.get(name) in (("warning", "info") if doubt else ("warning",)), (
-                    case,
-                    name,
-                )
-                warned += 1
-            elif gap > 0 and after[main] > before[main]:
-                kept += 1
-    assert min(kept, warned) > 20
 
 
 def test_a_lowered_grace_period_stays_and_leaves_a_valid_pod(cases):

@@ -162,14 +162,14 @@ def test_among_profiles_the_longest_delay_and_the_smallest_budget_win():
 def test_a_bare_command_means_the_main_container():
     pod = pods.pod(container(), container(name="web"), settings={"before": "a", "hook-time": "9"})
     pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"] = "web"
-    assert [(s.before, s.hook_time) for s in settings_of(pod, GATE)] == [(None, None), ("a", 9)]
+    assert [(s.before, s.hook_time) for s in settings_of(pod, GATE)] == [((), None), (("a",), 9)]
 
 
 def test_a_profile_for_one_container_aims_its_commands_there_and_not_its_policy():
     config = {"profiles": {"edge": {"before": "a", "grace-policy": "deny"}}}
     pod = pods.pod(container(), container(name="web"), settings={"profile.web": "edge"})
     found = settings_of(pod, config)
-    assert [(s.before, s.grace_policy) for s in found] == [(None, "extend"), ("a", "extend")]
+    assert [(s.before, s.grace_policy) for s in found] == [((), "extend"), (("a",), "extend")]
 
 
 def test_a_mirror_pod_is_left_alone():
@@ -189,9 +189,10 @@ def test_status_and_label():
     stored, _ = mutate(pods.pod(container(["sleep", "4"]), settings={"enabled": "true"}))
     assert summary(pods.pod(), stored) == ["sleep 10"] and grace_of(stored) == 36
     assert stored["metadata"]["labels"] == {"lameduck.io/managed": "true"}
+    record = {"action": "sleep", "delay": 10, "seconds": 10, "authored": 4}
     assert json.loads(stored["metadata"]["annotations"]["lameduck.io/status"]) == {
         "version": 1,
         "grace": {"before": 30, "after": 36},
-        "containers": {"app": {"action": "sleep", "delay": 10, "seconds": 10, "authored": 4}},
+        "containers": {"app": record | {"replaced": {"exec": {"command": ["sleep", "4"]}}}},
         "findings": ["grace-extended"],
     }

@@ -33,7 +33,7 @@ def test_no_shell_is_taken_from_an_image_that_is_known_to_have_none(claim):
     pod = pod_with(image=DISTROLESS, **claim)
     stored, plan = mutate(pod)
     assert stored["spec"] == pod["spec"] and plan.shutdown.delay == 0
-    assert message(plan, "hook-not-wrapped").endswith("its image has no shell; set toolboxImage")
+    assert message(plan, "hook-not-wrapped").endswith("no shell; set toolboxImage: busybox:musl")
     assert argv_of(mutate(pod, TOOLBOX)[0])[0] == BUSYBOX
 
 
@@ -48,13 +48,13 @@ def test_a_volume_can_bring_a_shell_to_such_an_image(shell, folder):
 
 @pytest.mark.parametrize(
     ("name", "shown"),
-    [("web", "web"), ("w" * 27, "w" * 27), ("w" * 63, "NAME"), ("a; reboot", "NAME")],
+    [("web", "web"), ("w" * 20, "w" * 20), ("w" * 63, "NAME"), ("a; reboot", "NAME")],
 )
 def test_for_an_unknown_image_the_whole_cure_fits_a_warning(name, shown):
     pod = pod_with(name=name)
     assert message(mutate(pod)[1], "hook-not-wrapped").endswith(
         f"if `kubectl exec POD -c {shown} -- /bin/sh -c 'sleep 0'` works, "
-        "set lameduck.io/shell: image, or else set toolboxImage"
+        f"set lameduck.io/shell.{shown}: image, or set toolboxImage: busybox:musl"
     )
 
 

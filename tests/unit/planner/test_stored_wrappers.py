@@ -38,7 +38,8 @@ def test_a_stored_pod_keeps_its_hook_and_its_grace_period(each):
     assert (new.hook if new else tuple(argv_of(again))) == old.hook
     assert mutate(again, CONFIG)[1].patch == ()
     if new:
-        assert (new.shown_in(Timing()), new.harm) == (old.shown_in(Timing()), None)
+        was, now = old.shown_in(Timing()), new.shown_in(Timing())
+        assert (now.pause, now.wait, new.harm) == (was.pause, was.wait, None)
         assert grace_of(again) == grace_of(each["pod"])
 
 

@@ -45,10 +45,10 @@ def test_sidecars_are_signalled_last_to_first():
     assert shortfall(plan, 20) == "the sidecars run out of time to exit"
 
 
-def test_short_budgets_say_when_the_hook_never_starts():
+def test_short_budgets_say_what_becomes_of_the_hook():
     probe = {"livenessProbe": {"terminationGracePeriodSeconds": 8}}
-    plan = planned(SOLR | probe, delay="20", node_budget="15")
-    assert "grants 8s of the 45s needed, so `solr stop` never starts" in message(
+    plan = planned(SOLR | probe, grace=45, delay="20", node_budget="15", grace_policy="warn")
+    assert "grants 28s of the 45s needed, so `solr stop` is cut short" in message(
         plan, "probe-grace"
     )
     assert "grants 15s of the 45s needed, so `solr stop` never starts" in message(
@@ -97,11 +97,6 @@ def test_no_delay_is_claimed_through_a_program_that_the_image_lacks(hook):
     assert delays == [0, 20]
 
 
-@pytest.mark.parametrize(
-    ("hook", "severity"),
-    [(["pilot-agent", "wait"], "info"), (["sh", "-c", "pilot-agent wait; sleep 5"], "warning")],
-)
-def test_a_mesh_proxy_that_may_stop_early_is_a_warning_once_its_hook_shows_a_time(hook, severity):
-    pod = pods.pod(container(), container(hook, "istio-proxy"), settings={"delay": "10"})
-    findings = mutate(pod)[1].findings
-    assert [f.severity for f in findings if f.id == "stops-early"] == [severity]
+def test_a_mesh_proxy_whose_hook_shows_no_time_only_may_stop_early():
+    plan = planned(container(), container(["pilot-agent", "wait"], "istio-proxy", args=["proxy"]))
+    assert [f.severity for f in plan.findings if f.id == "stops-early"] == ["info"]

@@ -371,7 +371,7 @@ def test_a_recipe_reaches_the_main_container_only(profile, grace, wrapper, text)
     containers = container(name="web", ports=ports), container(name="other", ports=ports)
     before = pod(*containers, settings={"profile": profile})
     after, _ = mutate(before)
-    assert summary(before, after) == [wrapper, "sleep 10"]
+    assert summary(before, after) == [wrapper, f"sleep {grace - 30}"]
     assert grace_of(after) == grace and text in argv_of(after)[-1]
     assert not mutate(after)[1].patch
 

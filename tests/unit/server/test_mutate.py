@@ -58,10 +58,10 @@ def test_deny_refuses_with_the_sum(admit):
 
 
 def test_warnings_stay_within_what_the_api_server_passes_on(admit):
-    many = [solr_container(f"c{index}", ["/stop"], image="stopper") for index in range(40)]
+    many = [solr_container(f"c{index}", ["sh", "-c", "sleep", "5"]) for index in range(40)]
     response = admit(review(solr_pod(solr_container(), *many)))
 
-    assert warned(response) == ["hook-not-wrapped"] * 16
+    assert warned(response) == ["hook-broken"] * 16
 
 
 def test_an_opted_in_pod_gets_one_log_line(admit, logged):

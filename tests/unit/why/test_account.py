@@ -21,6 +21,7 @@ from webhook.termination.evidence import Evidence
 from webhook.wording import span
 
 RUNNING = {"running": {}}
+HAND_OVER = ["sh", "-c", "solr move"]
 SOLR = admitted(
     live_pod(settings={"hook-time": "20s"}, hook=SOLR_STOP)
 )  # 10 s, 20 s, and 40 s in all
@@ -89,15 +90,16 @@ Inferred, from its spec and this machine's clock
 
 
 def waiting(order):
+    hook = SOLR_STOP if order == "delay-first" else HAND_OVER
     manifest = live_pod(
-        settings={"wait-for-connections": "8s", "hook-time": "12s", "order": order}, hook=SOLR_STOP
+        settings={"wait-for-connections": "8s", "hook-time": "12s", "order": order}, hook=hook
     )
     manifest["spec"]["containers"][0]["ports"] = [{"containerPort": 8983}]
     return admitted(manifest)
 
 
 PLAIN = admitted(live_pod(settings={"delay": "10s"}))
-ANNOUNCES = admitted(live_pod(settings={"order": "hook-first", "hook-time": "20s"}, hook=SOLR_STOP))
+ANNOUNCES = admitted(live_pod(settings={"order": "hook-first", "hook-time": "20s"}, hook=HAND_OVER))
 SIDECAR = live_pod(
     hook=["sleep", "10"], initContainers=[{"name": "proxy", "restartPolicy": "Always"}]
 )
@@ -114,12 +116,12 @@ SIDECAR = live_pod(
         (SOLR, 60, "held by a container that outlived its deadline"),
         (PLAIN, 3, "for 7s more, still serving; then comes the stop signal"),
         (PLAIN, 10, "app has had its stop signal"),
-        (ANNOUNCES, 3, "for 7s more, still serving; `solr stop` started first"),
-        (ANNOUNCES, 12, "is in `solr stop`, for 8s more at most"),
+        (ANNOUNCES, 3, "for 7s more, still serving; `solr` started first"),
+        (ANNOUNCES, 12, "is in `solr`, for 8s more at most"),
         (waiting("delay-first"), 3, "then comes the wait for connections"),
         (waiting("delay-first"), 12, "waits for its connections to close, for 6s more at most"),
         (waiting("delay-first"), 18, "is in `solr stop`, for 12s more at most"),
-        (waiting("hook-first"), 11, "is in `solr stop`, for 1s more at most"),
+        (waiting("hook-first"), 11, "is in `solr`, for 1s more at most"),
         (waiting("hook-first"), 12, "waits for its connections to close, for 8s more at most"),
         (live_pod(hook=["/drain"]), 20, "or past it: the spec does not show how long that takes"),
         (live_pod(hook=["sleep", "60"]), 20, "is in its delay for 10s more"),

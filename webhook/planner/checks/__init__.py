@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from webhook.planner.checks import broken, grace, hooks, order
+from webhook.planner.checks import broken, grace, hooks, order, waits
 from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import Finding
 
@@ -15,11 +15,16 @@ CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
     hooks.hook_broken,
     broken.hook_cannot_work,
     hooks.missing_shell,
+    hooks.flag_file_unwritable,
     hooks.hook_not_wrapped,
+    order.held_back,
+    hooks.hook_stops_server,
+    waits.delay_fixed,
     grace.delay_shortened,
     grace.probe_grace,
     hooks.no_ports,
     order.stops_early,
+    waits.stays_to_limit,
     order.istio_override,
     order.drains_itself,
     order.holds_job,

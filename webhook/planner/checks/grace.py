@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from webhook.planner.budget import SHRINKING
 from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import GRACE_FIELD, Finding, FindingId, Severity
 from webhook.planner.names import PREFIX
+from webhook.planner.render import Row
 from webhook.planner.settings.declarations import KNOWN_PROGRAM, GracePolicy, Order, Settings
 from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action
 from webhook.planner.timeline import loss, shortfall
 from webhook.planner.timing import Timing
 
+_AUTOSCALER = 600  # the default of its --max-graceful-termination-sec
 _CURES = {
     GracePolicy.EXTEND: "shorten the hook, set hook-time, or raise maxExtension",
     GracePolicy.FIT: "shorten the hook, set hook-time, or use grace-policy extend",
@@ -42,7 +45,9 @@ def over_budget(subject: Subject) -> Iterator[Finding]:
     for_sidecars = need - timing.need
     total = _sum(timing) + (f" + {for_sidecars}s for sidecars" if for_sidecars else "")
     cure = _cure(subject, policy) if policy else f"raise terminationGracePeriodSeconds to {need}"
-    message = f"needs {need}s ({total}) but the grace period is {grace}s; {cure}"
+    is_shortened = subject.main.timing.delay < subject.main.asked.delay
+    effect = f", so the delay is {shutdown.delay}s" if is_shortened else ""
+    message = f"needs {need}s ({total}) but the grace period is {grace}s{effect}; {cure}"
     # Nobody chose the reserve of a pod that has not opted in, so missing only that is no error.
     only_reserve = policy is None and not shutdown.managed and timing.duration < grace
     kind = FindingId.RESERVE_SHORT if only_reserve else FindingId.OVER_BUDGET
@@ -67,26 +72,43 @@ def mesh_hook_overruns(subject: Subject) -> Iterator[Finding]:
 
 
 def delay_shortened(subject: Subject) -> Iterator[Finding]:
-    if subject.policy is None:
+    shutdown, policy = subject.shutdown, subject.policy
+    if policy is None or (shutdown.need > shutdown.grace and policy in SHRINKING):
+        return  # over-budget names the cause
+    # The others are shortened along with the main container.
+    mains = list(_shortened(subject, subject.main, policy))
+    yield from mains or (f for row in subject.rows for f in _shortened(subject, row, policy))
+
+
+def _shortened(subject: Subject, row: Row, policy: GracePolicy) -> Iterator[Finding]:
+    timing, asked, demand, shutdown = row.timing, row.asked, row.demand, subject.shutdown
+    if demand is None:
         return
-    grace = subject.shutdown.grace
-    for row in subject.rows:
-        container = row.shutdown
-        timing = container.timing
-        if row.asked_delay == MAX and not timing.delay:
-            yield FindingId.DELAY_SHORTENED.finding(
-                f"delay max is 0s, since {_sum(timing)} fill the grace period of {grace}s; "
-                "set hook-time to what the hook really takes",
-                container.name,
-            )
-        if row.asked_delay != MAX and timing.delay < row.asked_delay:
-            change = f"the delay is {timing.delay}s instead of {row.asked_delay}s"
-        elif timing.wait < row.asked_wait:
-            change = f"the wait is {timing.wait}s instead of {row.asked_wait}s"
-        else:
-            continue
-        message = f"{change}, to fit the grace period of {grace}s; {_cure(subject, subject.policy)}"
-        yield FindingId.DELAY_SHORTENED.finding(message, container.name)
+    if demand.delay == MAX and not timing.delay:
+        yield FindingId.DELAY_SHORTENED.finding(
+            f"delay max is 0s, since {_sum(timing)} fill the grace period of {shutdown.grace}s; "
+            "set hook-time to what the hook really takes",
+            row.name,
+        )
+        return
+    # A pause may be longer than the delay needs: for a wait's sake, or for another container's.
+    wanted = asked.delay if demand.follows or demand.delay == MAX else demand.delay
+    severity = None
+    if timing.delay < min(wanted, asked.delay):
+        change = f"the delay is {timing.delay}s instead of {wanted}s"
+    elif timing.wait < asked.wait:
+        change = f"the wait is {timing.wait}s instead of {asked.wait}s"
+    elif 0 < timing.max_delay < asked.max_delay:
+        change = f"max-delay is {timing.max_delay}s instead of {asked.max_delay}s"
+        severity = Severity.INFO
+    else:
+        return
+    if timing == row.on_node:
+        reason = f"the {shutdown.node_budget}s of a node shutdown; run the pod on other nodes"
+    else:
+        reason = f"the grace period of {shutdown.grace}s; {_cure(subject, policy)}"
+    message = f"{change}, to fit {reason}"
+    yield FindingId.DELAY_SHORTENED.finding(message, row.name, severity=severity)
 
 
 def grace_extended(subject: Subject) -> Iterator[Finding]:
@@ -109,30 +131,32 @@ def _cure(subject: Subject, policy: GracePolicy) -> str:
 
 
 def _sum(timing: Timing) -> str:
+    serves = max(timing.pause, timing.max_delay)
     beside = timing.order is Order.HOOK_FIRST
     terms = {
-        "delay": 0 if beside and timing.hook >= timing.pause else timing.pause,
+        "max-delay" if timing.linger else "delay": (
+            timing.hold if beside and timing.hook >= serves else serves + timing.hold
+        ),
         "wait": timing.wait,
-        "hook": 0 if beside and timing.hook < timing.pause else timing.hook,
+        "hook": 0 if beside and timing.hook < serves else timing.hook,
         "reserve": timing.reserve,
     }
     return " + ".join(f"{seconds}s {name}" for name, seconds in terms.items() if seconds) or "0s"
 
 
 def probe_grace(subject: Subject) -> Iterator[Finding]:
-    for row in subject.rows:
-        container = row.shutdown
+    for container in subject.shutdown.containers:
         if not container.selected or (container.action is Action.KEPT and not container.program):
             continue
-        spec, need = row.seen.slot.container, container.timing.need
-        for kind, probe in (("liveness", spec.liveness_probe), ("startup", spec.startup_probe)):
-            granted = probe.termination_grace_period_seconds if probe else None
-            if granted and granted < need:
+        need = container.timing.need
+        for probe, granted in container.probe_graces.items():
+            # One that grants the whole grace period is no more at fault than that is.
+            if granted < need and granted != subject.shutdown.grace:
                 yield FindingId.PROBE_GRACE.finding(
-                    f"a failed {kind} probe grants {granted}s of the {need}s needed, "
-                    f"so {loss(container, granted)[1]}; raise its terminationGracePeriodSeconds",
+                    f"a failed {probe.removesuffix('Probe')} probe grants {granted}s of the "
+                    f"{need}s needed, so {loss(container, granted)[1]}; raise its {GRACE_FIELD}",
                     container.name,
-                    field=f"{kind}Probe.{GRACE_FIELD}",
+                    field=f"{probe}.{GRACE_FIELD}",
                 )
 
 
@@ -140,6 +164,8 @@ def node_budget(subject: Subject) -> Iterator[Finding]:
     shutdown = subject.shutdown
     granted = shutdown.node_budget
     if granted is not None and (lost := shortfall(shutdown, granted)):
+        if any(row.on_node.delay < row.asked.delay for row in subject.rows):
+            return  # delay-shortened names the cause
         annotation = f"{PREFIX}node-budget"
         if annotation not in subject.seen.pod.annotations:
             annotation = f"{PREFIX}profile"
@@ -147,4 +173,10 @@ def node_budget(subject: Subject) -> Iterator[Finding]:
             f"a node shutdown grants {granted}s of the {shutdown.need}s needed, so {lost}; "
             "shorten the delay, or run the pod on other nodes",
             field=annotation,
+        )
+    elif shutdown.grace > _AUTOSCALER and (lost := shortfall(shutdown, _AUTOSCALER)):
+        yield FindingId.NODE_BUDGET.finding(
+            f"cluster-autoscaler grants {_AUTOSCALER}s of the {shutdown.need}s needed, so {lost}; "
+            "if you run it, raise its --max-graceful-termination-sec",
+            severity=Severity.INFO,
         )

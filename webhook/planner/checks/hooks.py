@@ -1,9 +1,11 @@
 """Checks on each container's hook and its wrapper."""
 
+import re
 from collections.abc import Iterator
+from posixpath import dirname
 
 from webhook.planner.checks.subject import Subject
-from webhook.planner.choose import Blocked, Plain
+from webhook.planner.choose import Blocked, Wrapped
 from webhook.planner.findings import Finding, FindingId, Severity
 from webhook.planner.hooks import toolbox
 from webhook.planner.hooks.toolbox import StandingToolbox
@@ -11,6 +13,7 @@ from webhook.planner.settings.declarations import Order
 from webhook.planner.status import Action
 from webhook.shell.commands import READABLE_SHELLS, program_name
 
+_CREATES_A_FILE = re.compile(r"(?::\s*>|(?:/[\w/]*/)?touch\s)\s*(/[\w./-]{1,80})")
 _INIT_CONTAINER_ADDED = (
     f"the init container {toolbox.NAME} brings a shell; kubectl drain needs --delete-emptydir-data"
 )
@@ -34,8 +37,39 @@ def hook_broken(subject: Subject) -> Iterator[Finding]:
 
 def hook_not_wrapped(subject: Subject) -> Iterator[Finding]:
     for row in subject.rows:
-        if isinstance(row.choice, Blocked | Plain) and row.choice.reason:
-            yield FindingId.HOOK_NOT_WRAPPED.finding(row.choice.reason, row.name)
+        if isinstance(row.choice, Blocked) and row.obstacle:
+            yield FindingId.HOOK_NOT_WRAPPED.finding(f"no delay: {row.obstacle}", row.name)
+        elif row.lacks_extras and (row.seen.is_main or row.seen.named):
+            message = f"before, command and waits are off: {row.obstacle}"
+            yield FindingId.HOOK_NOT_WRAPPED.finding(message, row.name)
+
+
+def hook_stops_server(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows if subject.planned else ():
+        settings = row.seen.settings
+        is_meant = row.seen.is_main or "order" in settings.own_keys
+        if row.seen.order_refused and is_meant and row.timing.added:
+            yield FindingId.HOOK_STOPS_SERVER.finding(
+                f"{row.shutdown.hook_name} stops the server, which would end the delay, so "
+                "hook-first is not followed; set lameduck.io/order: delay-first",
+                row.name,
+                severity=None if settings.is_pods_own("order") else Severity.INFO,
+            )
+
+
+def flag_file_unwritable(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        if not isinstance(row.choice, Wrapped):
+            continue
+        for command in row.seen.settings.before:
+            words = command if isinstance(command, str) else " ".join(command)
+            creates = _CREATES_A_FILE.fullmatch(words.strip())
+            if creates and not row.seen.slot.container.can_write(creates[1]):
+                yield FindingId.HOOK_BROKEN.finding(
+                    f"its before can't create {creates[1]}, which is on a read-only file system; "
+                    f"mount an emptyDir at {dirname(creates[1])}",
+                    row.name,
+                )
 
 
 def no_ports(subject: Subject) -> Iterator[Finding]:

@@ -4,7 +4,9 @@ from typing import Self
 
 from msgspec import Struct
 
+from webhook.planner.budget import SHRINKING
 from webhook.planner.earlier import Earlier
+from webhook.planner.overtaking import Overtaking, overtakings
 from webhook.planner.read import SeenPod
 from webhook.planner.render import Row
 from webhook.planner.result import Shutdown
@@ -20,6 +22,9 @@ class Subject(Struct, frozen=True, gc=False):
     shutdown: Shutdown
     authored_grace: int
     policy: GracePolicy | None = None  # None for a pod that is judged as it stands
+    # What would have happened with a delay, or with the main container's waits, and so does not.
+    no_delay_for: Overtaking | None = None
+    no_waits_for: Overtaking | None = None
 
     @classmethod
     def standing(cls, seen: SeenPod, earlier: Earlier) -> Self:
@@ -37,3 +42,11 @@ class Subject(Struct, frozen=True, gc=False):
     @property
     def main(self) -> Row:
         return self.rows[self.seen.main_index]
+
+    def overtakings(self) -> list[Overtaking]:
+        return overtakings(self.rows, self.authored_grace, self.shutdown.grace)
+
+    def is_cut_by_policy(self, row: Row) -> bool:
+        """Under `warn` and `deny` a container keeps its place until the grace period ends it."""
+        keeps_delays = self.policy not in SHRINKING
+        return keeps_delays and not row.is_stuck and self.shutdown.need > self.shutdown.grace

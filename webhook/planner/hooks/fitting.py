@@ -35,11 +35,10 @@ def fit(
     variables = Variables(container, shell)
     if _does_nothing(hook):
         hook = None  # as the next pass will find it, since the wrapper holds no trace of it
-    befores = (settings.before,) if settings.before else ()
     is_request = isinstance(hook, Handler) and hook.http_get is not None
     argv = () if is_request else _argv(hook, shell)
     rescues = _uses_variables(argv, shell) and variables.may_lose_unseen(known_image)
-    hidden = bool(befores) or (settings.order is Order.HOOK_FIRST and hook is not None)
+    hidden = bool(settings.before) or (settings.order is Order.HOOK_FIRST and hook is not None)
     plain = not (hidden or rescues or settings.wait_for_connections or settings.max_delay)
 
     wrapper = Wrapper(shell, unset=variables.disturbing(plain))
@@ -49,7 +48,7 @@ def fit(
         # `env` would take a program with = in its name for a variable.
         wrapper = replace(wrapper, rescues=rescues and "=" not in argv[0])
         wrapper = _with_command(wrapper, argv, variables)
-    for command in befores:
+    for command in settings.before:
         wrapper = _with_before(wrapper, command, variables)
 
     _check_arguments(wrapper, hidden)

@@ -25,7 +25,7 @@ _LAUNCHERS = ("catatonit", "dumb-init", "env", "nice", "nohup", "setsid", "timeo
 # Their options, times and variables. Not a new PATH or folder, which we would not share.
 _NO_PROGRAM = re.compile(r"-(?!C|-chdir)|[0-9.]++[smhd]?\Z|(?!PATH=)\w++=")
 # A name that is safe in a command, and short enough to leave a warning room for its cure.
-_SHORT_NAME = re.compile(r"[a-z0-9][-a-z0-9]{0,26}")
+_SHORT_NAME = re.compile(r"[a-z0-9][-a-z0-9]{0,19}")
 
 
 class Shells:
@@ -75,8 +75,8 @@ class Shells:
             raise CannotWrapError(f"its image has no shell; {cure}")
         name = container.name if _SHORT_NAME.fullmatch(container.name) else "NAME"
         raise CannotWrapError(
-            f"the spec shows no shell; if `kubectl exec POD -c {name} -- /bin/sh -c 'sleep 0'` "
-            f"works, set lameduck.io/shell: image, or else {cure}"
+            f"no shell is known; if `kubectl exec POD -c {name} -- /bin/sh -c 'sleep 0'` "
+            f"works, set lameduck.io/shell.{name}: image, or {cure}"
         )
 
     def _candidates(
@@ -109,7 +109,7 @@ class Shells:
         if self._toolbox.name_is_taken:
             return f"rename the container or volume {toolbox.NAME}"
         if not self._toolbox.image:
-            return "set toolboxImage"
+            return "set toolboxImage: busybox:musl"
         if self._system is NodeSystem.EITHER and not self._toolbox.is_in_pod:
             return "keep the pod off Windows with a nodeSelector"
         return None

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from webhook.planner.settings import values
 from webhook.planner.settings.values import MAX, Command, Delay
 
+ANNOTATION = "annotation"
 KNOWN_PROGRAM = "a known program"  # as the source of a default that the table changed
 
 
@@ -64,11 +65,6 @@ class Setting:
     measures_any_pod: bool = False  # it also matters to a pod that gets no delay
 
 
-_COMMAND = Setting(
-    values.command, values.show_command, scope=SettingScope.MAIN_CONTAINER, is_command=True
-)
-
-
 class Settings(Struct, frozen=True, gc=False):
     """What holds for one container. Each field is a key, with `_` for `-`."""
 
@@ -108,9 +104,22 @@ class Settings(Struct, frozen=True, gc=False):
     only_serving: Annotated[
         bool, Setting(values.boolean, values.show_boolean, SettingScope.WHOLE_POD)
     ] = False
-    shell: Annotated[ShellChoice, Setting(values.one_of(ShellChoice))] = ShellChoice.AUTO
-    before: Annotated[Command | None, _COMMAND] = None
-    command: Annotated[Command | None, _COMMAND] = None
+    shell: Annotated[
+        ShellChoice, Setting(values.one_of(ShellChoice), scope=SettingScope.MAIN_CONTAINER)
+    ] = ShellChoice.AUTO
+    before: Annotated[
+        tuple[Command, ...],  # one from each profile that has one
+        Setting(
+            values.commands,
+            values.show_commands,
+            SettingScope.MAIN_CONTAINER,
+            is_command=True,
+        ),
+    ] = ()
+    command: Annotated[
+        Command | None,
+        Setting(values.command, values.show_command, SettingScope.MAIN_CONTAINER, is_command=True),
+    ] = None
     wait_for_connections: Annotated[int, Setting(values.duration_or_off, values.show_duration)] = 0
     node_budget: Annotated[
         int | None,
@@ -124,6 +133,12 @@ class Settings(Struct, frozen=True, gc=False):
 
     def value_of(self, key: str) -> Any:
         return getattr(self, FIELDS[key])
+
+    def is_pods_own(self, key: str) -> bool:
+        """Whether the pod's annotations chose this value, as opposed to the config."""
+        source = self.sources.get(key, "")
+        by_profile = source.removeprefix("profile ") in self.profile
+        return source == ANNOTATION or (by_profile and self.sources["profile"] == ANNOTATION)
 
 
 SETTINGS: dict[str, Setting] = {

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from webhook.planner.findings import Finding, FindingId, printable, quoted
 from webhook.planner.names import ACCEPT_ANNOTATION, PREFIX, STATUS_ANNOTATION
 from webhook.planner.settings.declarations import (
+    ANNOTATION,
     COMMAND_KEYS,
     FIELDS,
     SETTINGS,
@@ -16,11 +17,11 @@ from webhook.planner.settings.declarations import (
 )
 from webhook.planner.settings.layer import InvalidSettingError, Layer, UnknownSettingError
 from webhook.planner.settings.policy import Config, Namespace
+from webhook.planner.settings.values import Command
 from webhook.pod import Pod
 
 # More would not fit the API server's 4,096 characters of warnings, and each costs a fuzzy match.
 _MAX_FINDINGS = 16
-_ANNOTATION = "annotation"
 _NOT_SETTINGS = (STATUS_ANNOTATION, ACCEPT_ANNOTATION)
 _WHOLE_POD_KEYS = keys_for(SettingScope.WHOLE_POD)
 
@@ -66,14 +67,14 @@ class PodSettings:
                 name = f"{next(iter(settings))}.{container}"
                 faults.append(_fault(FindingId.UNKNOWN_SETTING, name, f"names none of: {listed}"))
         # A list in the config serves many pods, so it may name containers that this one lacks.
-        enough = all if pod.sources.get("containers") == _ANNOTATION else any
+        enough = all if pod.sources.get("containers") == ANNOTATION else any
         if pod.containers and not enough(name in present for name in pod.containers):
             problem = f"is {quoted(','.join(pod.containers))}; it must be names from: {listed}"
             faults.append(_fault(FindingId.INVALID_SETTING, "containers", problem))
         return tuple(faults)
 
     def _read_annotations(self) -> Layer:
-        layer = Layer(_ANNOTATION)
+        layer = Layer(ANNOTATION)
         for annotation, text in self._pod.annotations.items():
             if not annotation.startswith(PREFIX) or annotation in _NOT_SETTINGS:
                 continue
@@ -113,7 +114,9 @@ class PodSettings:
                 aimed = main or "profile" in specific
                 merged = self._merge_profiles(own["profile"], container, aimed)
                 for key, (value, profile) in merged.items():
-                    found[key], sources[key] = value, profile.source
+                    adds_up = key == "before" and sources.get(key, "").startswith("profile ")
+                    found[key] = _together(found[key], value) if adds_up else value
+                    sources[key] = profile.source
                     if "profile" in specific or key in profile.by_container.get(
                         container or "", ()
                     ):
@@ -135,9 +138,16 @@ class PodSettings:
         for name in names:
             profile = self._config.profiles[name]
             for key, value in profile.values_for(container, main).items():
-                if key not in merged or SETTINGS[key].wins(value, merged[key][0]):
+                if key == "before" and key in merged:
+                    merged[key] = _together(merged[key][0], value), profile
+                elif key not in merged or SETTINGS[key].wins(value, merged[key][0]):
                     merged[key] = value, profile
         return merged
+
+
+def _together(first: tuple[Command, ...], second: tuple[Command, ...]) -> tuple[Command, ...]:
+    """Every profile's `before` runs, and each only once."""
+    return tuple(dict.fromkeys((*first, *second)))
 
 
 def _fault(kind: FindingId, name: str, problem: str) -> Finding:

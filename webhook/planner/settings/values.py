@@ -99,6 +99,10 @@ def command(text: str) -> Command:
     return argv
 
 
+def commands(text: str) -> tuple[Command, ...]:
+    return (command(text),)
+
+
 def show_duration(value: Delay) -> str:
     return MAX if value == MAX else f"{value}s"
 
@@ -114,3 +118,7 @@ def show_names(value: tuple[str, ...] | None) -> str:
 def show_command(value: Command) -> str:
     text = value if isinstance(value, str) else " ".join(value)
     return f"`{printable(text, 24)}`"
+
+
+def show_commands(value: tuple[Command, ...]) -> str:
+    return " and ".join(map(show_command, value))
