@@ -27,7 +27,8 @@ def inject(
     """Print the manifests with their delays already in place."""
     from webhook.audit.offline import for_inject, judge_manifests
     from webhook.manifests.objects import Inventory
-    from webhook.manifests.output import EditError, patched_stream
+    from webhook.manifests.output import patched_stream
+    from webhook.manifests.patching import EditError
     from webhook.manifests.sources import read_sources
     from webhook.planner import Outcome
 
@@ -44,18 +45,21 @@ def inject(
         complain("the input holds no workload")
 
     report = judge_manifests(inventory, settings, by_webhook=False)
-    plans = [(w, judged.workload.assessment.plan) for w, judged in report.with_manifests()]
+    assessed = [(w, judged.workload.assessment) for w, judged in report.with_manifests()]
     results = for_inject(report, gate.fail_on)
     for result in results:
         level = "accepted" if result.accepted else result.severity
         complain(f"{result.place}: {level}: {result.warning()}")
+    for workload, each in assessed:
+        if each.undo and each.plan.outcome is Outcome.NOT_ENABLED:
+            complain(f"{workload.kind} {workload.name} is not opted in, so its delay is taken off")
     failed = any(gate.stops(result) and not result.accepted for result in results)
     # A pipe into kubectl would apply a refused pod, whatever our exit status.
-    if refused := [w for w, planned in plans if planned.outcome is Outcome.DENIED]:
+    if refused := [w for w, each in assessed if each.plan.outcome is Outcome.DENIED]:
         names = ", ".join(f"{workload.kind} {workload.name}" for workload in refused)
         fail(f"nothing is printed, since grace-policy deny refuses {names}", ExitStatus.FINDINGS)
     try:
-        text = patched_stream(inventory.documents, [(w, planned.patch) for w, planned in plans])
+        text = patched_stream(inventory.documents, assessed)
     except EditError as error:
         fail(str(error))
     typer.echo(text.encode(), nl=False)  # bytes, so that no line ending is translated

@@ -1,35 +1,29 @@
 """Sources with their patches applied, as one stream that kubectl reads."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import jsonpatch
-
 from webhook.manifests.documents import Document, read_documents
-from webhook.manifests.editing import rewrite
 from webhook.manifests.objects import WorkloadManifest
+from webhook.manifests.patching import Edit, EditError, patch_document
 from webhook.manifests.sources import Problem, Source
+from webhook.planner import Assessment
 
-Patch = Sequence[dict[str, Any]]
-_Patches = dict[Document | None, list[dict[str, Any]]]
-_Edit = tuple[int, int, str]
-
-
-class EditError(Exception):
-    """The edited text doesn't read back as the patched data, so it must not be printed."""
+# By document: the patch that undoes an earlier pass, and the whole one.
+_Patches = dict[Document | None, tuple[list[dict[str, Any]], list[dict[str, Any]]]]
 
 
 def patched_stream(
     sources: Mapping[Source, Sequence[Document]],
-    by_workload: Iterable[tuple[WorkloadManifest, Patch]],
+    by_workload: Iterable[tuple[WorkloadManifest, Assessment]],
 ) -> str:
     patches: _Patches = {}
-    for workload, patch in by_workload:
+    for workload, assessment in by_workload:
         prefix = "".join(f"/{step}" for step in workload.path)
-        rooted = (operation | {"path": prefix + operation["path"]} for operation in patch)
-        patches.setdefault(workload.document, []).extend(rooted)
+        undo, whole = patches.setdefault(workload.document, ([], []))
+        undo += (each | {"path": prefix + each["path"]} for each in assessment.undo)
+        whole += (each | {"path": prefix + each["path"]} for each in assessment.patch)
     # JSON objects may simply follow one another. In YAML each needs a separator.
     as_yaml = len(sources) > 1 and not all(map(_is_plain_json, sources.items()))
     texts = [_patched(source, documents, patches, as_yaml) for source, documents in sources.items()]
@@ -46,32 +40,32 @@ def patched_stream(
 
 def _is_plain_json(item: tuple[Source, Sequence[Document]]) -> bool:
     source, documents = item
-    edits = [(document.root.start, document.root.end, "") for document in documents]
+    edits = [Edit(document.root.start, document.root.end, "") for document in documents]
     return all(document.is_json for document in documents) and not _apply(source, edits).strip()
 
 
 def _patched(
     source: Source, documents: Sequence[Document], patches: _Patches, as_yaml: bool
 ) -> str:
-    edits: list[_Edit] = []
-    expected = []
+    edits: list[Edit] = []
+    expected, floor = [], 0
     for document in documents:
-        expected.append(document.root.data())
-        if patch := patches.get(document):
-            # Through JSON as for the API server, so that values share nothing and hold no tuple.
-            jsonpatch.apply_patch(expected[-1], json.dumps(patch), in_place=True)
-            edits.append(rewrite(document, expected[-1]))
+        undo, whole = patches.get(document, ([], []))
+        edit, data = patch_document(document, floor, undo, whole)
+        edits += [edit] if edit else []
+        expected.append(data)
+        floor = document.root.end
     for earlier, later in pairwise(documents if as_yaml else ()):
         if earlier.is_json and not source.text[earlier.root.end : later.root.start].strip():
             separator = f"{source.newline}---{source.newline}"
-            edits.append((earlier.root.end, later.root.start, separator))
+            edits.append(Edit(earlier.root.end, later.root.start, separator))
     text = _apply(source, sorted(edits))
     if edits:
         _verify(Source(source.name, text), documents, expected)
     return text
 
 
-def _apply(source: Source, edits: Iterable[_Edit]) -> str:
+def _apply(source: Source, edits: Iterable[Edit]) -> str:
     pieces, done = [], 0
     for start, end, text in edits:
         pieces += [source.text[done:start], text]
@@ -84,5 +78,4 @@ def _verify(edited: Source, originals: Sequence[Document], expected: list[Any]) 
     for original, data in zip(originals, expected, strict=True):
         document = next(found, None)
         if document is None or isinstance(document, Problem) or document.root.data() != data:
-            cause = "this document's YAML can't be edited safely: rewrite it in plain block style"
-            raise EditError(original.source.problem(original.root.start, cause))
+            raise EditError.of(original)
