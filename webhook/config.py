@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import yaml
 
 from webhook.planner import Config, printable
 from webhook.planner.findings import quoted
@@ -12,10 +14,7 @@ from webhook.planner.settings import values
 from webhook.planner.settings.declarations import COMMAND_KEYS
 from webhook.planner.settings.layer import InvalidSettingError, Layer, UnknownSettingError, nearest
 from webhook.planner.settings.policy import Rule, ToolboxMode, built_in_profiles
-from webhook.text import NO_BREAK_SPACE, decode_text
-
-if TYPE_CHECKING:
-    import yaml
+from webhook.text import NO_BREAK_SPACE, decode_text, find_stray, untabbed
 
 # The limit of a ConfigMap, which is where the file comes from in a cluster.
 MAX_BYTES = 1024 * 1024
@@ -85,44 +84,39 @@ def read_config(document: object) -> Config:
     return Config(defaults, profiles, rules, **scalars)
 
 
-def _parse_yaml(text: str) -> object:
-    import yaml  # only here, so that a server without a config file never loads it
+class _Loader(yaml.SafeLoader):
+    """Scalars stay text, so that `delay: 010` is not octal and `version: 1.10` is not 1.1."""
 
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key.value, str) and key.value != "<<":
+                if key.value in seen:
+                    raise ValueError(f"line {key.start_mark.line + 1} repeats {quoted(key.value)}")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _type in ("bool", "int", "float", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_type}", lambda _, node: node.value)
+
+
+def _parse_yaml(text: str) -> object:
     if stray := NO_BREAK_SPACE.search(text):
         line = text.count("\n", 0, stray.end()) + 1
         raise ValueError(f"line {line} has a no-break space; use a plain one")
-
-    class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            _refuse_repeats(node)
-            return super().construct_mapping(node, deep)
-
-    # Scalars stay text, so that `delay: 010` is not octal and `version: 1.10` is not 1.1.
-    kept = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
-    Loader.yaml_implicit_resolvers = {
-        first: [resolver for resolver in resolvers if resolver[0] in kept]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
     try:
-        documents = [d for d in yaml.load_all(text, Loader) if d is not None]
+        documents = [d for d in yaml.load_all(untabbed(text), _Loader) if d is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"line {line} is not valid YAML: {error.problem}") from None
+        line, cause = find_stray(text) or (line, str(error.problem))
+        raise ValueError(f"line {line} is not valid YAML: {cause}") from None
     except (yaml.YAMLError, RecursionError) as error:
         cause = getattr(error, "reason", "it nests too deeply")
         raise ValueError(f"it is not valid YAML: {cause}") from None
     if documents[1:]:
         raise ValueError("it holds several YAML documents, and must hold one")
     return documents[0] if documents else None
-
-
-def _refuse_repeats(node: "yaml.MappingNode") -> None:
-    seen = set()
-    for key, _ in node.value:
-        if isinstance(key.value, str) and key.value != "<<":
-            if key.value in seen:
-                raise ValueError(f"line {key.start_mark.line + 1} repeats {quoted(key.value)}")
-            seen.add(key.value)
 
 
 def _rules(items: object, profiles: Collection[str]) -> Iterator[Rule]:

@@ -12,6 +12,20 @@ STRAYS = {
     NO_BREAK_SPACE: "a no-break space, as web pages have: use a plain one",
     re.compile(r"\A\s*+/[/*]"): "neither JSON nor YAML has comments of this kind: remove it",
 }
+_TAB = {re.compile(r"(?m)^ *+\t"): "indent with spaces, not tabs"}
+
+
+def find_stray(text: str) -> tuple[int, str] | None:
+    """The line and the likely cause, for a text that is no valid YAML."""
+    for pattern, cause in (STRAYS | _TAB).items():
+        if stray := pattern.search(text):
+            return text.count("\n", 0, stray.end()) + 1, cause
+    return None
+
+
+def untabbed(text: str) -> str:
+    """JSON may be indented with tabs, which a YAML parser refuses."""
+    return text.expandtabs(1) if text.lstrip().startswith("{") else text
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:

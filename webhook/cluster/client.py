@@ -5,6 +5,7 @@ used: they drop fields they don't know, and are some twenty times slower than de
 """
 
 import contextlib
+import math
 import os
 import random
 import time
@@ -12,15 +13,14 @@ from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlencode
 
 import msgspec
 import urllib3
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, incluster_config
+from urllib3 import BaseHTTPResponse
 
-from webhook import __version__
-from webhook.cluster.credentials import Credential, CredentialCache, impersonation
+from webhook.cluster.credentials import Credential, CredentialCache
 from webhook.cluster.errors import ClusterError, StalledError, root_cause
 from webhook.cluster.kubeconfig import (
     ClusterEntry,
@@ -29,16 +29,16 @@ from webhook.cluster.kubeconfig import (
     UserEntry,
     read_context,
 )
-from webhook.cluster.transport import NetworkError, Outgoing, Received, Transport
+from webhook.cluster.transport import NetworkError, Request, Transport, UnsentError
 
 __all__ = ["Cluster", "ClusterError", "Stream"]
 
 TIMEOUT = 45.0  # for a whole call, with its retries
-SILENCE = 30.0  # after which an attempt is given up for another
 JSON = "application/json"
 
 Query = Mapping[str, str | int]
 
+_AS_US = {"fieldManager": "lameduck"}
 _CHUNK = 64 * 1024
 _MOST_WAITS = 10  # as client-go, for a server that says when to come back
 _LONGEST_WAIT = 10.0
@@ -54,7 +54,7 @@ class Stream:
     stays silent for too long raises ClusterError, and its unfinished line is never given out.
     """
 
-    def __init__(self, answer: urllib3.BaseHTTPResponse) -> None:
+    def __init__(self, answer: BaseHTTPResponse) -> None:
         self._answer = answer
         self._stopped = False
 
@@ -66,9 +66,8 @@ class Stream:
                 yield from lines
         except (urllib3.exceptions.HTTPError, OSError) as error:
             if not self._stopped:
-                raise ClusterError(
-                    f"the cluster's answer broke off: {root_cause(error)}"
-                ) from error
+                cause = root_cause(error)
+                raise ClusterError(f"the cluster's answer broke off: {cause}") from error
         if unfinished and not self._stopped:
             yield unfinished
 
@@ -90,11 +89,9 @@ class Cluster:
     """Calls to one API server. Threads may share it; `namespace` is the caller's default one."""
 
     def __init__(self, context: Context, *, retries: int = 3) -> None:
-        self._transport = Transport(context.cluster)
+        self._transport = Transport(context)
         self._credentials = CredentialCache(context)
         self._retries = retries
-        self._compressed = not context.cluster.disable_compression
-        self._headers = [("User-Agent", f"lameduck/{__version__}"), *impersonation(context.user)]
         self.server = self._transport.server
         self.namespace = context.namespace
 
@@ -134,8 +131,7 @@ class Cluster:
 
     def create(self, path: str, body: object) -> Any:
         """Add an object to the collection at `path`, and return it as it was stored."""
-        query = {"fieldManager": "lameduck"}
-        return self._decode(self.request("POST", path, query=query, body=body))
+        return self._decode(self.request("POST", path, query=_AS_US, body=body))
 
     def delete(self, path: str, options: Mapping[str, object] | None = None) -> None:
         """Delete the object at `path`. `options` are Kubernetes' DeleteOptions."""
@@ -143,9 +139,8 @@ class Cluster:
 
     def patch(self, path: str, body: object, content_type: str) -> Any:
         """Change the object at `path`, and return it as it was stored."""
-        query = {"fieldManager": "lameduck"}
         return self._decode(
-            self.request("PATCH", path, query=query, body=body, content_type=content_type)
+            self.request("PATCH", path, query=_AS_US, body=body, content_type=content_type)
         )
 
     def request(
@@ -156,7 +151,6 @@ class Cluster:
         query: Query | None = None,
         body: object = None,
         content_type: str = JSON,
-        accept: str = JSON,
         timeout: float = TIMEOUT,
         once: bool = False,
     ) -> bytes:
@@ -164,18 +158,15 @@ class Cluster:
 
         With `once`, a refusal is final, also one that asks for another try.
         """
-        headers, data = {"Accept": accept}, None
-        if self._compressed:
-            headers["Accept-Encoding"] = "gzip"
+        headers, data = {"Accept": JSON}, None
         if body is not None:
             headers["Content-Type"], data = content_type, msgspec.json.encode(body)
-        request = Outgoing(method, _target(path, query), headers, data)
-        return self._call(request, timeout, once=once).data
+        return self._call(Request(method, path, query, headers, data), timeout, once).data
 
     def stream(self, path: str, query: Query | None = None, *, silence: float) -> Stream:
         """GET an answer that goes on. It fails when no byte comes for `silence` seconds."""
-        request = Outgoing("GET", _target(path, query), {"Accept": f"{JSON}, */*"})
-        return Stream(self._call(request, min(silence, TIMEOUT), stream_silence=silence).response)
+        request = Request("GET", path, query, {"Accept": f"{JSON}, */*"}, stream_silence=silence)
+        return Stream(self._call(request, min(silence, TIMEOUT), once=False))
 
     def close(self) -> None:
         self._transport.close()
@@ -186,55 +177,46 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _call(
-        self,
-        request: Outgoing,
-        timeout: float,
-        stream_silence: float | None = None,
-        once: bool = False,
-    ) -> Received:
+    def _call(self, request: Request, timeout: float, once: bool) -> BaseHTTPResponse:
         credential = self._credentials.current()  # A login has a deadline of its own.
         try:
-            return self._repeat(request, credential, timeout, stream_silence, once)
+            return self._repeat(request, credential, timeout, once)
         except ClusterError as error:
             if error.status != HTTPStatus.UNAUTHORIZED or not self._credentials.renew(credential):
                 raise
-        return self._repeat(request, self._credentials.current(), timeout, stream_silence, once)
+        return self._repeat(request, self._credentials.current(), timeout, once)
 
     def _repeat(
-        self,
-        request: Outgoing,
-        credential: Credential,
-        timeout: float,
-        stream_silence: float | None,
-        once: bool,
-    ) -> Received:
-        retries = _Retries(request.method, self._retries, timeout)
-        signed = self._signed(request, credential)
+        self, request: Request, credential: Credential, timeout: float, once: bool
+    ) -> BaseHTTPResponse:
+        """A write is repeated only if the server cannot have acted on it."""
+        deadline, reads, waits = time.monotonic() + timeout, request.method == "GET", 0
+        back_offs = (_FIRST_PAUSE * 2**n * random.uniform(1, 1.4) for n in range(self._retries))
         error: ClusterError
         while True:
-            seconds = retries.seconds_left()
-            silence = stream_silence or min(seconds, SILENCE)
+            pause, seconds = math.inf, max(deadline - time.monotonic(), 0.01)
             try:
-                answer = self._transport.exchange(
-                    signed, seconds, silence, streaming=stream_silence is not None
-                )
+                answer = self._transport.exchange(request, credential, seconds)
             except (NetworkError, StalledError) as failure:
-                error, pause = failure, retries.after_failure(failure)
+                error = failure
+                if reads or isinstance(failure, UnsentError):
+                    pause = next(back_offs, math.inf)
             else:
-                if answer.ok:
+                if 200 <= answer.status < 300:
                     return answer
                 error = _refusal(request, answer, credential)
-                pause = None if once else retries.after_answer(answer.response)
-            if pause is None:
+                asked = answer.headers.get("Retry-After", "")
+                passing = reads and answer.status in _PASSING
+                if once or waits == _MOST_WAITS:
+                    raise error
+                if answer.status == HTTPStatus.TOO_MANY_REQUESTS or (passing and asked.isdecimal()):
+                    waits += 1
+                    pause = min(float(asked), _LONGEST_WAIT) if asked.isdecimal() else 1.0
+                elif passing:
+                    pause = next(back_offs, math.inf)
+            if time.monotonic() + pause + _SHORTEST_ATTEMPT > deadline:
                 raise error
             time.sleep(pause)
-
-    def _signed(self, request: Outgoing, credential: Credential) -> Outgoing:
-        headers = urllib3.HTTPHeaderDict([*self._headers, *request.headers.items()])
-        if credential.authorization:
-            headers["Authorization"] = credential.authorization
-        return request._replace(headers=headers, certificate=credential.certificate)
 
     def _decode(self, data: bytes) -> Any:
         try:
@@ -243,54 +225,9 @@ class Cluster:
             raise ClusterError(f"{self.server} did not answer with JSON: {error}") from error
 
 
-def _target(path: str, query: Query | None) -> str:
-    return f"{path}?{urlencode(query)}" if query else path
-
-
-def _refusal(request: Outgoing, answer: Received, credential: Credential) -> ClusterError:
+def _refusal(request: Request, answer: BaseHTTPResponse, credential: Credential) -> ClusterError:
     """With the message of the API server's Status, if it sent one."""
-    status, path = answer.response.status, request.path.partition("?")[0]
-    message = f"{request.method} {path}: {status} {answer.response.reason}"
+    message = f"{request.method} {request.path}: {answer.status} {answer.reason}"
     with contextlib.suppress(msgspec.DecodeError, UnicodeError):
         message = str(msgspec.json.decode(answer.data, type=dict).get("message") or message)
-    return ClusterError(credential.hide_in(message), status, answer.data)
-
-
-class _Retries:
-    """For one call. A write is repeated only if the server cannot have acted on it."""
-
-    def __init__(self, method: str, most_failures: int, seconds: float) -> None:
-        self._reads = method == "GET"
-        self._most_failures = most_failures
-        self._deadline = time.monotonic() + seconds
-        self._failures = self._waits = 0
-
-    def seconds_left(self) -> float:
-        return max(self._deadline - time.monotonic(), 0.01)
-
-    def after_failure(self, error: ClusterError) -> float | None:
-        """The pause before the next attempt, or None to give up."""
-        unsent = isinstance(error, NetworkError) and not error.sent
-        return self._back_off() if self._reads or unsent else None
-
-    def after_answer(self, response: urllib3.BaseHTTPResponse) -> float | None:
-        throttled = response.status == HTTPStatus.TOO_MANY_REQUESTS
-        if not (throttled or (self._reads and response.status in _PASSING)):
-            return None
-        asked = response.headers.get("Retry-After", "")
-        if not (throttled or asked.isdecimal()):
-            return self._back_off()
-        self._waits += 1
-        if self._waits > _MOST_WAITS:
-            return None
-        return self._if_in_time(min(float(asked), _LONGEST_WAIT) if asked.isdecimal() else 1.0)
-
-    def _back_off(self) -> float | None:
-        if self._failures >= self._most_failures:
-            return None
-        pause = _FIRST_PAUSE * 2**self._failures * random.uniform(1, 1.4)
-        self._failures += 1
-        return self._if_in_time(pause)
-
-    def _if_in_time(self, pause: float) -> float | None:
-        return pause if pause + _SHORTEST_ATTEMPT < self.seconds_left() else None
+    return ClusterError(credential.hide_in(message), answer.status, answer.data)

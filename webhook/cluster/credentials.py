@@ -4,17 +4,14 @@ import math
 import threading
 import time
 from base64 import b64encode, urlsafe_b64decode
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from urllib.parse import quote
 
 import msgspec
 
 from webhook.cluster.errors import CredentialsError
-from webhook.cluster.kubeconfig import Context, KubeconfigError, Pem, UserEntry, read_user
-from webhook.cluster.plugin import Plugin
-from webhook.cluster.transport import ClientCertificate
+from webhook.cluster.kubeconfig import Context, ExecConfig, KubeconfigError, UserEntry, read_user
+from webhook.cluster.plugin import run_plugin
 from webhook.text import decode_text
 
 _REPLACEMENTS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
@@ -27,7 +24,7 @@ _OIDC_MARGIN = 10  # As client-go, so that a token does not expire on its way.
 @dataclass(frozen=True, repr=False)
 class Credential:
     authorization: str = ""  # the header's value
-    certificate: ClientCertificate | None = None
+    certificate: tuple[bytes, bytes] | None = None  # with its key, in PEM
     expires: float = field(default=math.inf, compare=False)  # in Unix time
 
     def hide_in(self, text: str) -> str:
@@ -40,7 +37,7 @@ class CredentialCache:
     """Fetches when first asked, and again after an expiry or a refusal. Threads may share it."""
 
     def __init__(self, context: Context) -> None:
-        self._fetch = _source(context)
+        self._context = context
         self._lock = threading.Lock()
         self._current: Credential | None = None
 
@@ -58,94 +55,69 @@ class CredentialCache:
                 self._current = self._fetch()
             return self._current != refused
 
-
-def _source(context: Context) -> Callable[[], Credential]:
-    """As in client-go, a token or a password wins, and a certificate wins over a plugin."""
-    if not context.cluster.has_tls:
-        return Credential  # an empty one: anybody on the way could read it
-    user = context.user
-    files = _Files(user)
-    if user.token or user.token_file or user.username:
-        return files.fetch
-    if provider := user.auth_provider:
-        if provider.name != "oidc":
-            plugin = _REPLACEMENTS.get(provider.name, "a credential plugin")
-            raise KubeconfigError(f"kubectl has no auth-provider {provider.name!r}: use {plugin}")
-        return partial(_from_oidc, user, files)
-    if user.exec and not (user.client_certificate or user.client_certificate_data):
-        return partial(_from_plugin, Plugin(user, user.exec, context.cluster))
-    return files.fetch
-
-
-class _Files:
-    def __init__(self, user: UserEntry) -> None:
-        self._user = user
-        self._last: Credential | None = None
-
-    def fetch(self) -> Credential:
+    def _fetch(self) -> Credential:
+        """As in client-go, a token or a password wins, and a certificate wins over a plugin."""
+        if not self._context.cluster.has_tls:
+            return Credential()  # Anybody on the way could read it.
+        user = self._context.user
+        if not (user.token or user.token_file or user.username):
+            if user.auth_provider:
+                return _from_provider(user.auth_provider.name, user)
+            if user.exec and not (user.client_certificate or user.client_certificate_data):
+                return _from_plugin(user.exec, self._context)
         try:
-            self._last = self._read()
+            return _from_files(user)
         except CredentialsError:
-            # A file that is being replaced may be missing or empty for a moment.
-            if self._last is None:
+            if self._current is None:
                 raise
-        return replace(self._last, expires=time.time() + _READ_EVERY)
+            # A file that is being replaced may be missing or empty for a moment.
+            return replace(self._current, expires=time.time() + _READ_EVERY)
 
-    def _read(self) -> Credential:
-        try:
-            return Credential(self._authorization(), self._certificate())
-        except OSError as error:
-            raise CredentialsError(f"cannot read {error.filename}: {error.strerror}") from None
 
-    def _authorization(self) -> str:
-        user = self._user
-        if user.token_file:
-            try:
-                return self._token_from_file()
-            except (OSError, CredentialsError):
-                if not user.token:
-                    raise
-        if user.token:
-            return _bearer(user.token, "the kubeconfig's token")
-        if user.username:
-            return "Basic " + b64encode(f"{user.username}:{user.password}".encode()).decode()
-        return ""
-
-    def _token_from_file(self) -> str:
-        path = self._user.path(self._user.token_file)
-        try:
-            return _bearer(decode_text(path.read_bytes()), f"the token in {path}")
-        except ValueError as error:
-            raise CredentialsError(f"cannot read {path}: {error}") from None
-
-    def _certificate(self) -> ClientCertificate | None:
-        user = self._user
+def _from_files(user: UserEntry) -> Credential:
+    try:
+        authorization = _authorization(user)
         certificate = user.pem(user.client_certificate_data, user.client_certificate)
-        if certificate is None:
-            return None
-        key = user.pem(user.client_key_data, user.client_key)
-        if key is None:
-            raise CredentialsError("the kubeconfig has a client certificate, but no client-key")
-        return ClientCertificate(certificate, key)
+        key = certificate and user.pem(user.client_key_data, user.client_key)
+    except OSError as error:
+        raise CredentialsError(f"cannot read {error.filename}: {error.strerror}") from None
+    if certificate is None:
+        return Credential(authorization, None, time.time() + _READ_EVERY)
+    if key is None:
+        raise CredentialsError("the kubeconfig has a client certificate, but no client-key")
+    return Credential(authorization, (certificate, key), time.time() + _READ_EVERY)
 
 
-def _from_plugin(plugin: Plugin) -> Credential:
-    status = plugin.fetch()
-    certificate = None
-    if status.client_certificate_data and status.client_key_data:
-        certificate = ClientCertificate(
-            Pem(status.client_certificate_data.encode()), Pem(status.client_key_data.encode())
-        )
-    expiry = status.expiration_timestamp
+def _authorization(user: UserEntry) -> str:
+    if user.token_file:
+        path = user.path(user.token_file)
+        try:
+            return _bearer(decode_text(path.read_bytes(), "replace"), f"the token in {path}")
+        except (OSError, CredentialsError):
+            if not user.token:
+                raise
+    if user.token:
+        return _bearer(user.token, "the kubeconfig's token")
+    if user.username:
+        return "Basic " + b64encode(f"{user.username}:{user.password}".encode()).decode()
+    return ""
+
+
+def _from_plugin(config: ExecConfig, context: Context) -> Credential:
+    status = run_plugin(config, context)
+    certificate, key = status.client_certificate_data, status.client_key_data
     return Credential(
         _bearer(status.token, "the credential plugin's token") if status.token else "",
-        certificate,
-        expiry.timestamp() if expiry else math.inf,
+        (certificate.encode(), key.encode()) if certificate and key else None,
+        status.expiration_timestamp.timestamp() if status.expiration_timestamp else math.inf,
     )
 
 
-def _from_oidc(user: UserEntry, files: _Files) -> Credential:
+def _from_provider(name: str, user: UserEntry) -> Credential:
     """The stored ID token. Renewing it may spend the refresh token, so that is left to kubectl."""
+    if name != "oidc":
+        plugin = _REPLACEMENTS.get(name, "a credential plugin")
+        raise CredentialsError(f"kubectl has no auth-provider {name!r}: use {plugin}")
     try:
         provider = read_user(user.file, user.name).auth_provider
     except KubeconfigError as error:
@@ -157,7 +129,7 @@ def _from_oidc(user: UserEntry, files: _Files) -> Credential:
             "the kubeconfig's OIDC id-token is missing or has expired: "
             "renew it with any kubectl command, such as `kubectl auth whoami`"
         )
-    return replace(files.fetch(), authorization=_bearer(token, "the id-token"), expires=expires)
+    return Credential(_bearer(token, "the id-token"), _from_files(user).certificate, expires)
 
 
 class _Claims(msgspec.Struct):
@@ -185,22 +157,13 @@ def _bearer(token: str, source: str) -> str:
 
 def impersonation(user: UserEntry) -> list[tuple[str, str]]:
     """The headers for `as`, `as-uid`, `as-groups` and `as-user-extra`."""
-    headers = list(_impersonation(user))
+    given = [("User", user.as_user), ("Uid", user.as_uid), *(("Group", g) for g in user.as_groups)]
+    for key, values in user.as_user_extra.items():
+        given += [(f"Extra-{quote(key, safe='')}", value) for value in values]
+    headers = [(f"Impersonate-{name}", value) for name, value in given if value]
     if headers and not user.as_user:
         raise KubeconfigError("as-uid, as-groups and as-user-extra need a user in `as`")
     if not all(value.isprintable() for _, value in headers):
         raise KubeconfigError("a name to impersonate holds a control character")
     # The API server reads UTF-8, and Python sends each character of a header as one byte.
     return [(name, value.encode().decode("latin-1")) for name, value in headers]
-
-
-def _impersonation(user: UserEntry) -> Iterator[tuple[str, str]]:
-    if user.as_user:
-        yield "Impersonate-User", user.as_user
-    if user.as_uid:
-        yield "Impersonate-Uid", user.as_uid
-    for group in user.as_groups:
-        yield "Impersonate-Group", group
-    for key, values in user.as_user_extra.items():
-        for value in values:
-            yield f"Impersonate-Extra-{quote(key, safe='')}", value

@@ -8,25 +8,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
-from webhook.text import STRAYS, decode_text
+from webhook.text import decode_text, find_stray, untabbed
 
 T = TypeVar("T")
-
-_TAB = re.compile(r"(?m)^ *+\t")
 
 
 class KubeconfigError(Exception):
     """The message names a line or a key, and never a value, which could be a secret."""
-
-
-class Pem(NamedTuple):
-    data: bytes
-    path: Path | None = None
 
 
 class _Entry(msgspec.Struct, frozen=True, rename="kebab"):
@@ -36,11 +29,9 @@ class _Entry(msgspec.Struct, frozen=True, rename="kebab"):
         """A relative path starts at the kubeconfig's folder."""
         return self.file.parent / name
 
-    def pem(self, data: bytes, name: str) -> Pem | None:
+    def pem(self, data: bytes, name: str) -> bytes | None:
         """What a pair of keys such as `client-key-data` and `client-key` gives."""
-        if data:
-            return Pem(data)
-        return Pem(self.path(name).read_bytes(), self.path(name)) if name else None
+        return data or (self.path(name).read_bytes() if name else None)
 
 
 class ClusterEntry(_Entry, frozen=True):
@@ -115,8 +106,6 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
-_Documents = Sequence[tuple[Path, dict[str, Any]]]
-
 
 def read_context(files: Sequence[Path], name: str | None) -> Context:
     """The named context, or the current one. The first file that has a name or a value wins."""
@@ -133,9 +122,10 @@ def read_context(files: Sequence[Path], name: str | None) -> Context:
         raise KubeconfigError(f"its cluster {context.cluster!r} has no server")
     if "://" not in cluster.server:  # kubectl takes this for plain HTTP.
         cluster = msgspec.structs.replace(cluster, server=f"http://{cluster.server}")
-    user = UserEntry()
-    if context.user and _needs_user(documents, cluster, context.user):
-        user = _find(documents, "user", context.user, UserEntry)
+    # Behind `kubectl proxy`, a context may name a user that does not exist.
+    exists = any(any(_entries_named(each, "user", context.user)) for _, each in documents)
+    needed = context.user and (exists or cluster.has_tls)
+    user = _find(documents, "user", context.user, UserEntry) if needed else UserEntry()
     return Context(cluster, user, context.namespace or "default")
 
 
@@ -151,10 +141,8 @@ def read_documents(file: Path) -> Iterator[dict[str, Any]]:
         raise KubeconfigError(f"cannot read {file}: {error.strerror}") from None
     except ValueError as error:
         raise KubeconfigError(f"in {file.name}, {error}") from None
-    if text.lstrip().startswith("{"):  # JSON may be indented with tabs, which YAML refuses.
-        text = text.expandtabs(1)
     try:
-        for document in yaml.load_all(text, _Loader):
+        for document in yaml.load_all(untabbed(text), _Loader):
             if document and not isinstance(document, dict):
                 raise KubeconfigError(f"{file.name} is no mapping of keys to values")
             yield document or {}
@@ -169,10 +157,8 @@ def _read_first(file: Path) -> dict[str, Any]:
 
 def _why_not_yaml(name: str, text: str, error: Exception) -> str:
     """The parser's own message would quote the text."""
-    for pattern, cause in (STRAYS | {_TAB: "indent with spaces, not tabs"}).items():
-        if stray := pattern.search(text):
-            line = text.count("\n", 0, stray.end()) + 1
-            return f"line {line} of {name}: {cause}"
+    if stray := find_stray(text):
+        return f"line {stray[0]} of {name}: {stray[1]}"
     mark = getattr(error, "problem_mark", None)
     place = f"line {mark.line + 1} of {name}" if mark else name
     return f"{place} is not valid YAML"
@@ -185,13 +171,7 @@ def _entries_named(document: dict[str, Any], kind: str, name: str) -> Iterator[d
     return (e for e in entries if isinstance(e, dict) and str(e.get("name")) == str(name))
 
 
-def _needs_user(documents: _Documents, cluster: ClusterEntry, name: str) -> bool:
-    """Behind `kubectl proxy`, a context may name a user that does not exist."""
-    exists = any(any(_entries_named(document, "user", name)) for _, document in documents)
-    return exists or cluster.has_tls
-
-
-def _find(documents: _Documents, kind: str, name: str, type_: type[T]) -> T:
+def _find(documents: list[tuple[Path, dict[str, Any]]], kind: str, name: str, type_: type[T]) -> T:
     for file, document in documents:
         entries = list(_entries_named(document, kind, name))
         if len(entries) > 1:
@@ -201,15 +181,12 @@ def _find(documents: _Documents, kind: str, name: str, type_: type[T]) -> T:
             if not isinstance(fields, dict):
                 raise KubeconfigError(f"its {kind} {name!r} is not a mapping")
             try:
-                return _convert(_tidy(fields) | {"file": file, "name": str(name)}, type_)
+                fields = _tidy(fields) | {"file": file, "name": str(name)}
+                return msgspec.convert(fields, type_, dec_hook=lambda _, path: path)
             except msgspec.ValidationError as error:
                 cause = str(error).replace("`$.", "`")
                 raise KubeconfigError(f"in its {kind} {name!r}: {cause}") from None
     raise KubeconfigError(f"it has no {kind} named {name!r}")
-
-
-def _convert(fields: dict[str, Any], type_: type[T]) -> T:
-    return msgspec.convert(fields, type_, dec_hook=lambda _, path: path)
 
 
 def _tidy(fields: dict[str, Any]) -> dict[str, Any]:

@@ -3,16 +3,16 @@
 import os
 import shutil
 import subprocess
-import sys
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TextIO
+from typing import Any, Literal, NoReturn
 
 import msgspec
 
 from webhook.cluster.errors import CredentialsError
 from webhook.cluster.kubeconfig import (
     ClusterEntry,
+    Context,
     ExecConfig,
     KubeconfigError,
     UserEntry,
@@ -50,72 +50,71 @@ class _Kuberc(msgspec.Struct):
     allowlist: list[_Allowed] | None = msgspec.field(name="credentialPluginAllowlist", default=None)
 
 
-class Plugin:
+def run_plugin(config: ExecConfig, context: Context) -> ExecStatus:
     """Its arguments and its standard output may hold secrets, so no error repeats them."""
+    try:
+        printed = msgspec.json.decode(_run(config, context), type=_ExecCredential)
+    except (msgspec.DecodeError, UnicodeError):
+        _fail(config, "did not print an ExecCredential with a status")
+    if printed.api_version != config.api_version:
+        _fail(config, f"did not answer in the kubeconfig's apiVersion, {config.api_version}")
+    status = printed.status
+    if not (status.token or (status.client_certificate_data and status.client_key_data)):
+        _fail(config, "gave neither a token nor a certificate with its key")
+    return status
 
-    def __init__(self, user: UserEntry, config: ExecConfig, cluster: ClusterEntry) -> None:
-        self._user, self._config, self._cluster = user, config, cluster
 
-    def fetch(self) -> ExecStatus:
-        try:
-            printed = msgspec.json.decode(self._run(), type=_ExecCredential)
-        except (msgspec.DecodeError, UnicodeError):
-            self._fail("did not print an ExecCredential with a status")
-        if printed.api_version != self._config.api_version:
-            self._fail(f"did not answer in the kubeconfig's apiVersion, {self._config.api_version}")
-        status = printed.status
-        if not (status.token or (status.client_certificate_data and status.client_key_data)):
-            self._fail("gave neither a token nor a certificate with its key")
-        return status
+def _run(config: ExecConfig, context: Context) -> bytes:
+    interactive = config.interactive_mode != "Never" and os.isatty(0)
+    if config.interactive_mode == "Always" and not interactive:
+        _fail(config, "needs a terminal, as its interactiveMode is Always")
+    # A person must see its prompts at once. In a log, they belong in the line of the error.
+    watched = os.isatty(2)
+    timeout = LOGIN_TIMEOUT if watched else TIMEOUT
+    try:
+        environment = _environment(config, context.cluster, interactive)
+        done = subprocess.run(
+            [_program(config, context.user, environment), *config.args],
+            env=environment,
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=None if watched else subprocess.PIPE,
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired as error:
+        _fail(config, f"did not finish in {timeout:g}s", error.stderr)
+    except (OSError, ValueError) as error:
+        _fail(config, f"could not be started: {getattr(error, 'strerror', error)}")
+    if done.returncode:
+        _fail(config, f"failed with exit status {done.returncode}", done.stderr)
+    return done.stdout
 
-    def _run(self) -> bytes:
-        interactive = self._config.interactive_mode != "Never" and _is_terminal(sys.stdin)
-        if self._config.interactive_mode == "Always" and not interactive:
-            self._fail("needs a terminal, as its interactiveMode is Always")
-        # A person must see its prompts at once. In a log, they belong in the line of the error.
-        watched = _is_terminal(sys.stderr)
-        timeout = LOGIN_TIMEOUT if watched else TIMEOUT
-        try:
-            environment = self._environment(interactive)
-            done = subprocess.run(
-                [self._program(environment), *self._config.args],
-                env=environment,
-                stdin=None if interactive else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=None if watched else subprocess.PIPE,
-                timeout=timeout,
-            )
-        except subprocess.TimeoutExpired as error:
-            self._fail(f"did not finish in {timeout:g}s", error.stderr)
-        except (OSError, ValueError) as error:
-            self._fail(f"could not be started: {getattr(error, 'strerror', error)}")
-        if done.returncode:
-            self._fail(f"failed with exit status {done.returncode}", done.stderr)
-        return done.stdout
 
-    def _program(self, environment: dict[str, str]) -> str:
-        command = self._config.command
-        if os.sep in command:
-            command = os.path.normpath(self._user.path(command))
-        found = shutil.which(command) or shutil.which(command, path=environment.get("PATH"))
-        if found is None:
-            self._fail("is not installed, or not executable", self._config.install_hint.encode())
-        if objection := _objection(found):
-            self._fail(f"may not run: {objection}")
-        return found
+def _program(config: ExecConfig, user: UserEntry, environment: dict[str, str]) -> str:
+    command = config.command
+    if os.sep in command:
+        command = os.path.normpath(user.path(command))
+    found = shutil.which(command) or shutil.which(command, path=environment.get("PATH"))
+    if found is None:
+        _fail(config, "is not installed, or not executable", config.install_hint.encode())
+    if objection := _objection(found):
+        _fail(config, f"may not run: {objection}")
+    return found
 
-    def _environment(self, interactive: bool) -> dict[str, str]:
-        spec: dict[str, Any] = {"interactive": interactive}
-        if self._config.provide_cluster_info:
-            spec["cluster"] = _cluster_info(self._cluster)
-        info = {"apiVersion": self._config.api_version, "kind": "ExecCredential", "spec": spec}
-        own = {variable.name: variable.value for variable in self._config.env}
-        return {**os.environ, **own, "KUBERNETES_EXEC_INFO": msgspec.json.encode(info).decode()}
 
-    def _fail(self, what: str, complaint: bytes | None = None) -> NoReturn:
-        said = (complaint or b"").decode(errors="replace").strip()[-_LONGEST_COMPLAINT:]
-        message = f"the credential plugin {self._config.command} {what}"
-        raise CredentialsError(f"{message}: {said}" if said else message) from None
+def _environment(config: ExecConfig, cluster: ClusterEntry, interactive: bool) -> dict[str, str]:
+    spec: dict[str, Any] = {"interactive": interactive}
+    if config.provide_cluster_info:
+        spec["cluster"] = _cluster_info(cluster)
+    info = {"apiVersion": config.api_version, "kind": "ExecCredential", "spec": spec}
+    own = {variable.name: variable.value for variable in config.env}
+    return {**os.environ, **own, "KUBERNETES_EXEC_INFO": msgspec.json.encode(info).decode()}
+
+
+def _fail(config: ExecConfig, what: str, complaint: bytes | None = None) -> NoReturn:
+    said = (complaint or b"").decode(errors="replace").strip()[-_LONGEST_COMPLAINT:]
+    message = f"the credential plugin {config.command} {what}"
+    raise CredentialsError(f"{message}: {said}" if said else message) from None
 
 
 def _objection(program: str) -> str | None:
@@ -158,13 +157,9 @@ def _cluster_info(cluster: ClusterEntry) -> dict[str, Any]:
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,
         "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": authority.data if authority else None,
+        "certificate-authority-data": authority,
         "proxy-url": cluster.proxy_url,
         "disable-compression": cluster.disable_compression,
         "config": extensions.get(_CLUSTER_EXTENSION),
     }
     return {key: value for key, value in info.items() if value}
-
-
-def _is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()

@@ -155,12 +155,13 @@ def each(
     timeout: float = TIMEOUT,
 ) -> Listing[T]:
     """Every object of a list. With no namespace, those of all. `timeout` is for each page."""
-    query: dict[str, str | int] = {"limit": PAGE_SIZE}
-    if labels:
-        query["labelSelector"] = labels
-    if fields:
-        query["fieldSelector"] = fields
+    query: Query = {"limit": PAGE_SIZE, **selectors(labels, fields)}
     return Listing(cluster, kind.path(namespace), type_, query, timeout)
+
+
+def selectors(labels: str | None, fields: str | None) -> dict[str, str]:
+    given = {"labelSelector": labels, "fieldSelector": fields}
+    return {key: value for key, value in given.items() if value}
 
 
 def kubelet_config(cluster: Cluster, node: str) -> KubeletConfig:

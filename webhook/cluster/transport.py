@@ -3,106 +3,102 @@
 import contextlib
 import ipaddress
 import ssl
-import tempfile
 import threading
-import time
 from collections.abc import Mapping
+from http import HTTPStatus
 from http.client import HTTPException
-from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 from urllib.request import getproxies
 
 import urllib3
 from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
+from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
 from urllib3.util import Url
 
+from webhook import __version__
 from webhook.background import in_background
+from webhook.cluster.credentials import Credential, impersonation
 from webhook.cluster.errors import ClusterError, CredentialsError, StalledError, root_cause
-from webhook.cluster.kubeconfig import ClusterEntry, KubeconfigError, Pem
-from webhook.trust import client_context
+from webhook.cluster.kubeconfig import ClusterEntry, Context, KubeconfigError
+from webhook.trust import client_context, present
 
 CONNECT_TIMEOUT = 5.0
-_CHUNK = 256 * 1024
+SILENCE = 30.0  # after which an attempt is given up for another
 
 # kubectl lets a SOCKS proxy resolve the server's name, which urllib3 calls socks5h.
 _PROXY_SCHEMES = {"http": "http", "https": "https", "socks5": "socks5h", "socks5h": "socks5h"}
 
 
-class ClientCertificate(NamedTuple):
-    certificate: Pem
-    key: Pem
-
-
-class Outgoing(NamedTuple):
+class Request(NamedTuple):
     method: str
-    path: str  # with its query
-    headers: Mapping[str, str]
+    path: str
+    query: Mapping[str, str | int] | None
+    headers: dict[str, str]
     body: bytes | None = None
-    certificate: ClientCertificate | None = None
-
-
-class Received(NamedTuple):
-    response: urllib3.BaseHTTPResponse
-    data: bytes  # empty for a successful stream, whose body is still to be read
-
-    @property
-    def ok(self) -> bool:
-        return 200 <= self.response.status < 300
+    stream_silence: float | None = None  # for an answer that goes on, whose body is left unread
 
 
 class NetworkError(ClusterError):
     """The connection failed in a way that may pass."""
 
-    sent = True  # whether the server may have got the request
+
+class UnsentError(NetworkError):
+    """It failed before the server got the request."""
 
 
 class Transport:
     """Threads may share it."""
 
-    def __init__(self, entry: ClusterEntry) -> None:
+    def __init__(self, context: Context) -> None:
+        self._entry = entry = context.cluster
         url = parse_url(entry.server, "the server's address")
         if url.scheme not in ("http", "https"):
             raise KubeconfigError("the server's address must start with https:// or http://")
-        self._entry, self._url = entry, url
-        self._proxy = choose_proxy(entry, url)
         self.server = _without_secrets(url).rstrip("/")
+        self._proxy = choose_proxy(entry, url)
+        self._headers = [("User-Agent", f"lameduck/{__version__}"), *impersonation(context.user)]
         self._lock = threading.Lock()
         self._pool: urllib3.PoolManager | None = None
-        self._certificate: ClientCertificate | None = None
+        self._certificate: tuple[bytes, bytes] | None = None
 
     def exchange(
-        self, request: Outgoing, seconds: float, silence: float, *, streaming: bool = False
-    ) -> Received:
-        """The answer within `seconds`, unless the server sends nothing for `silence` seconds."""
-        pool = self._pool_for(request.certificate)
-        deadline = time.monotonic() + seconds
+        self, request: Request, credential: Credential, seconds: float
+    ) -> BaseHTTPResponse:
+        """The answer within `seconds`, whatever its status."""
+        pool = self._pool_for(credential.certificate)
+        headers = urllib3.HTTPHeaderDict(self._headers, **request.headers)
+        if credential.authorization:
+            headers["Authorization"] = credential.authorization
+        if not (request.stream_silence or self._entry.disable_compression):
+            headers["Accept-Encoding"] = "gzip"
+        query = f"?{urlencode(request.query)}" if request.query else ""
+        silence = request.stream_silence or min(seconds, SILENCE)
 
-        def work() -> Received:
+        def work() -> BaseHTTPResponse:
             response = pool.urlopen(
                 request.method,
-                self.server + request.path,
-                headers=request.headers,
+                self.server + request.path + query,
+                headers=headers,
                 body=request.body,
                 timeout=urllib3.Timeout(connect=min(CONNECT_TIMEOUT, seconds), read=silence),
                 retries=False,
                 redirect=False,
                 preload_content=False,
             )
-            if streaming and Received(response, b"").ok:
-                return Received(response, b"")
-            return Received(response, _read_body(response, deadline))
+            if not request.stream_silence or response.status != HTTPStatus.OK:
+                response.read(cache_content=True)
+            return response
 
         try:
             # Socket timeouts bound neither a name's lookup nor an answer that comes a byte at a
             # time. They say more about the cause, so this one comes a little later.
             return in_background(work).result(seconds + 0.2)
         except (TimeoutError, ReadTimeoutError) as error:
-            raise StalledError(
-                f"cannot reach the cluster at {self.server}: its answer timed out"
-            ) from error
+            message = f"cannot reach the cluster at {self.server}: its answer timed out"
+            raise StalledError(message) from error
         except (HTTPError, HTTPException, OSError) as error:
             raise self._failure(error) from error
 
@@ -119,18 +115,17 @@ class Transport:
         if isinstance(error.__cause__ or error.__context__, ssl.SSLCertVerificationError):
             self.close()  # The next call reads the CA's file again, in case it was rotated.
             return ClusterError(message)
-        failure = NetworkError(message)
-        failure.sent = not isinstance(error, ConnectTimeoutError | ProxyError)
-        return failure
+        unsent = isinstance(error, ConnectTimeoutError | ProxyError)
+        return UnsentError(message) if unsent else NetworkError(message)
 
-    def _pool_for(self, certificate: ClientCertificate | None) -> urllib3.PoolManager:
+    def _pool_for(self, certificate: tuple[bytes, bytes] | None) -> urllib3.PoolManager:
         """A connection presents its certificate once, so a new one needs new connections."""
         with self._lock:
             if self._pool is None or certificate != self._certificate:
                 self._pool, self._certificate = self._new_pool(certificate), certificate
             return self._pool
 
-    def _new_pool(self, certificate: ClientCertificate | None) -> urllib3.PoolManager:
+    def _new_pool(self, certificate: tuple[bytes, bytes] | None) -> urllib3.PoolManager:
         settings = Configuration(host=self.server, proxy="", no_proxy="")
         settings.keep_alive = True  # TCP probes, so that a load balancer keeps a quiet watch
         settings.verify_ssl = not self._entry.insecure_skip_tls_verify
@@ -144,31 +139,16 @@ class Transport:
                 settings.proxy_ssl_context = _tls_context(self._entry, None)
                 settings.proxy_ssl_context.load_default_certs()
         pool: urllib3.PoolManager = RESTClientObject(settings).pool_manager
-        if self._url.scheme == "https":
+        if self._entry.has_tls:
             pool.connection_pool_kw["ssl_context"] = _tls_context(self._entry, certificate)
         return pool
 
 
-def _read_body(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
-    chunks = []
-    try:
-        while chunk := response.read1(_CHUNK):
-            chunks.append(chunk)
-            if time.monotonic() > deadline:
-                raise TimeoutError
-    except BaseException:
-        response.close()
-        raise
-    finally:
-        response.release_conn()
-    return b"".join(chunks)
-
-
-def _tls_context(entry: ClusterEntry, certificate: ClientCertificate | None) -> ssl.SSLContext:
+def _tls_context(entry: ClusterEntry, certificate: tuple[bytes, bytes] | None) -> ssl.SSLContext:
     source = entry.certificate_authority or "certificate-authority-data"
     try:
         authority = entry.pem(entry.certificate_authority_data, entry.certificate_authority)
-        trusted = authority.data.decode("ascii", "ignore") if authority else None
+        trusted = None if authority is None else authority.decode("ascii", "ignore")
         if trusted == "":  # Python would trust the system's authorities instead.
             raise ValueError
         context = client_context(trusted, entry.insecure_skip_tls_verify)
@@ -179,26 +159,12 @@ def _tls_context(entry: ClusterEntry, certificate: ClientCertificate | None) -> 
     if entry.insecure_skip_tls_verify:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
     if certificate:
-        _present(context, certificate)
+        try:
+            present(context, *certificate)
+        except (OSError, ValueError):
+            cause = "they are not a PEM certificate and its unencrypted key"
+            raise CredentialsError(f"cannot use the client certificate and key: {cause}") from None
     return context
-
-
-def _present(context: ssl.SSLContext, client: ClientCertificate) -> None:
-    certificate, key = client
-    try:
-        # With no password given, OpenSSL would ask for that of an encrypted key.
-        if certificate.path and key.path:
-            context.load_cert_chain(certificate.path, key.path, password="")
-            return
-        with tempfile.TemporaryDirectory() as folder:  # OpenSSL reads keys only from files.
-            both = Path(folder, "client.pem")
-            both.write_bytes(certificate.data + b"\n" + key.data)
-            context.load_cert_chain(both, password="")
-    except ssl.SSLError:
-        cause = "they are not a PEM certificate and its unencrypted key"
-        raise CredentialsError(f"cannot use the client certificate and key: {cause}") from None
-    except OSError as error:
-        raise CredentialsError(f"cannot use the client certificate: {root_cause(error)}") from None
 
 
 def parse_url(text: str, what: str) -> Url:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from webhook.cluster import reading
-from webhook.cluster.client import Cluster, ClusterError, Stream
+from webhook.cluster.client import Cluster, ClusterError, Query, Stream
 from webhook.kube import kinds
 
 T = TypeVar("T")
@@ -72,15 +73,18 @@ class Watch(Generic[T]):
     def __init__(
         self,
         cluster: Cluster,
-        resource: kinds.Kind[Any],
+        kind: kinds.Kind[Any],
         type_: type[T],
         namespace: str | None = None,
         *,
         labels: str | None = None,
         fields: str | None = None,
     ) -> None:
-        self._cluster, self._resource, self._type = cluster, resource, type_
-        self._namespace, self._labels, self._fields = namespace, labels, fields
+        self._cluster, self._type, self._path = cluster, type_, kind.path(namespace)
+        self._selectors = reading.selectors(labels, fields)
+        self._listing = partial(
+            reading.each, cluster, kind, type_, namespace, labels=labels, fields=fields
+        )
         self._version: str | None = None  # where to resume; None when a list is due
         self._stream: Stream | None = None
         self._pause = FIRST_PAUSE  # before the next call; it grows while calls bring nothing
@@ -129,14 +133,7 @@ class Watch(Generic[T]):
 
     def _list(self) -> Iterator[Update[T]]:
         yield Update(UpdateKind.LISTING)
-        listing = reading.each(
-            self._cluster,
-            self._resource,
-            self._type,
-            self._namespace,
-            labels=self._labels,
-            fields=self._fields,
-        )
+        listing = self._listing()
         for item in listing:
             if self._stopped.is_set():
                 raise ClusterError("the watch was stopped")
@@ -144,17 +141,14 @@ class Watch(Generic[T]):
         self._version = listing.version
 
     def _open(self) -> Stream:
-        query: dict[str, str | int | None] = {
+        query: Query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
-            "resourceVersion": self._version,
+            "resourceVersion": self._version or "",
             "timeoutSeconds": WATCH_SECONDS,
-            "labelSelector": self._labels,
-            "fieldSelector": self._fields,
+            **self._selectors,
         }
-        given = {key: value for key, value in query.items() if value}
-        path = self._resource.path(self._namespace)
-        self._stream = stream = self._cluster.stream(path, given, silence=SILENCE)
+        self._stream = stream = self._cluster.stream(self._path, query, silence=SILENCE)
         if self._stopped.is_set():  # `stop` came while the call was under way.
             stream.stop()
         return stream

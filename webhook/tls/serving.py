@@ -1,16 +1,13 @@
 """The certificate behind the listener, which can be replaced while it serves."""
 
 import logging
-import os
 import ssl
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from cryptography import x509
+
+from webhook.trust import present
 
 log = logging.getLogger(__name__)
 
@@ -77,31 +74,14 @@ def _server_context() -> ssl.SSLContext:
 
 
 def _context_of(certificate: bytes, key: bytes) -> ssl.SSLContext:
-    def refuse_password() -> bytes:  # Otherwise OpenSSL would ask on the terminal.
-        raise CertificateError("tls.key is encrypted")
-
     context = _server_context()
-    with _as_file(certificate) as certificate_file, _as_file(key) as key_file:
-        try:
-            context.load_cert_chain(certificate_file, key_file, refuse_password)
-        except ssl.SSLError as error:
-            if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
-                raise CertificateError("tls.key is not the key of tls.crt") from None
-            cause = error.reason or "no readable PEM key"
-            raise CertificateError(f"tls.key and tls.crt cannot be loaded: {cause}") from None
+    try:
+        present(context, certificate, key)
+    except ssl.SSLError as error:
+        if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+            raise CertificateError("tls.key is not the key of tls.crt") from None
+        cause = error.reason or "no readable PEM key"
+        raise CertificateError(f"tls.key and tls.crt cannot be loaded: {cause}") from None
+    except ValueError:
+        raise CertificateError("tls.key is encrypted") from None
     return context
-
-
-@contextmanager
-def _as_file(content: bytes) -> Iterator[str]:
-    """`ssl` loads only from paths, and the container has no writable directory."""
-    if hasattr(os, "memfd_create"):
-        with os.fdopen(os.memfd_create("pem"), "wb", buffering=0) as memory:
-            memory.write(content)
-            yield f"/proc/self/fd/{memory.fileno()}"
-    else:  # Not Linux, or a Python built for an old libc, as conda's is.
-        shared_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-        with tempfile.TemporaryDirectory(dir=shared_memory) as directory:
-            path = Path(directory, "pem")
-            path.write_bytes(content)
-            yield str(path)

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.unit.cluster.scripted import CUT, SECRET, STALL, kubeconfig, sends
-from webhook.cluster import client
+from webhook.cluster import transport
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.errors import StalledError
 
@@ -150,7 +150,7 @@ def test_an_answer_that_trickles_for_ever_meets_the_deadline(server, cluster, st
 
 
 def test_a_silent_attempt_is_given_up_for_another(server, cluster, monkeypatch):
-    monkeypatch.setattr(client, "SILENCE", 0.3)
+    monkeypatch.setattr(transport, "SILENCE", 0.3)
     server.answers = [STALL, (200, [])]
     assert cluster.get("/") == []
 
