@@ -40,8 +40,7 @@ def why(
     settings = read_config(config)
 
     from webhook.planner import InvalidPodError
-    from webhook.report.why import gone_sentence, none_terminating, write_text
-    from webhook.report.why_json import write_accounts
+    from webhook.report.why import gone_sentence, none_terminating, write_json, write_text
     from webhook.termination.evidence import EvidenceReader, named_pod, selected_pods
 
     with connected(kubeconfig, context) as cluster:
@@ -63,7 +62,7 @@ def why(
             fail(f"cannot read the pod {error}")
 
     if output is Output.JSON:
-        write_accounts(accounts, datetime.now(UTC))
+        write_json(accounts, datetime.now(UTC))
     elif accounts:
         write_text(accounts, datetime.now(UTC))
     else:

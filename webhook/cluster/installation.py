@@ -5,7 +5,6 @@ an annotation of its pods as the chart writes it, or a ConfigMap mounted where `
 """
 
 from dataclasses import dataclass
-from http import HTTPStatus
 from itertools import pairwise
 
 import msgspec
@@ -75,12 +74,17 @@ class Installation:
         return self.registration.metadata.name
 
 
-def find_installations(cluster: Cluster) -> list[Installation]:
-    """Those that are ready come first. Raises ClusterError if registrations can't be listed."""
+def registered(cluster: Cluster) -> list[Installation]:
+    """With their registrations alone. Raises ClusterError."""
     registrations = reading.each(
         cluster, kinds.MUTATING_WEBHOOK, MutatingConfiguration, timeout=OPTIONAL_TIMEOUT
     )
-    found = [Installation(registration) for registration in registrations if registration.ours]
+    return [Installation(registration) for registration in registrations if registration.ours]
+
+
+def find_installations(cluster: Cluster) -> list[Installation]:
+    """Those that are ready come first. Raises ClusterError if registrations can't be listed."""
+    found = registered(cluster)
     for installation in found:
         try:
             _follow(cluster, installation)
@@ -129,14 +133,9 @@ def _follow(cluster: Cluster, installation: Installation) -> None:
 
 def _deployments_behind(cluster: Cluster, reference: ServiceReference) -> list[_Deployment]:
     namespace = reference.namespace
-    try:
-        service = reading.get(
-            cluster, kinds.SERVICE, reference.name, Service, namespace, timeout=OPTIONAL_TIMEOUT
-        )
-    except ClusterError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            return []
-        raise
+    service = reading.find(cluster, kinds.SERVICE, reference.name, Service, namespace)
+    if service is None:
+        return []
     if not service.spec.selector:
         raise ClusterError(f"the Service {namespace}/{reference.name} has no selector to follow")
     deployments = reading.each(
@@ -158,14 +157,7 @@ def _mounted_config(
     if path is None:
         return "the defaults", ""
     for file in mounts.files_at(server.name, path):
-        data = reading.get(
-            cluster,
-            kinds.CONFIG_MAP,
-            file.config_map,
-            ConfigMap,
-            namespace,
-            timeout=OPTIONAL_TIMEOUT,
-        ).data
-        if file.key in data:
-            return f"ConfigMap {namespace}/{file.config_map}", data[file.key]
+        found = reading.find(cluster, kinds.CONFIG_MAP, file.config_map, ConfigMap, namespace)
+        if found and file.key in found.data:
+            return f"ConfigMap {namespace}/{file.config_map}", found.data[file.key]
     raise ConfigError(f"its config file {path} comes from no ConfigMap")

@@ -144,6 +144,24 @@ def get(
     return decode(cluster.request("GET", kind.path(namespace, name), timeout=timeout), type_)
 
 
+def find(
+    cluster: Cluster,
+    kind: Kind[Any],
+    name: str,
+    type_: type[T],
+    namespace: str | None = None,
+    *,
+    timeout: float = OPTIONAL_TIMEOUT,
+) -> T | None:
+    """None if there is no such object."""
+    try:
+        return get(cluster, kind, name, type_, namespace, timeout=timeout)
+    except ClusterError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        return None
+
+
 def each(
     cluster: Cluster,
     kind: Kind[Any],

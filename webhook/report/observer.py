@@ -9,28 +9,27 @@ import socket
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
 )
-from prometheus_client.registry import Collector
 
 from webhook.kube.owners import WorkloadId
 from webhook.planner import printable
 from webhook.termination.monitor import Monitor
 from webhook.termination.records import ShutdownOutcome, ShutdownRecord
 
-K = TypeVar("K")
+_Labels = tuple[str, str]  # a namespace and a workload
 
 OTHER = "(other)"  # No object can have this name.
 MOST_WORKLOADS, MOST_NAMESPACES = 2000, 500
@@ -42,114 +41,91 @@ _SHORT_LIVED = ("Pod", "Job")  # Each run has a new name.
 UNHEALTHY_AFTER = 300
 
 
-@dataclass(slots=True)
-class _Counts:
-    used: float = 0
-    outcomes: Counter[ShutdownOutcome] = field(default_factory=Counter)
-    seconds: Counter[float] = field(default_factory=Counter)  # by the bucket's upper bound
-    seconds_sum: int = 0
+class ShutdownMetrics:
+    """The series are bounded in number. One that is idle for long makes room for another."""
 
-
-class _Series(Generic[K]):
-    """Counts for a bounded number of keys. One that is idle for long makes room for another."""
-
-    def __init__(self, most: int) -> None:
-        self.counts: dict[K, _Counts] = {}
-        self._most = most
-
-    def use(self, key: K, now: float) -> _Counts | None:
-        """None if there is no room."""
-        if key not in self.counts:
-            if len(self.counts) >= self._most:
-                return None
-            self.counts[key] = _Counts()
-        self.counts[key].used = now
-        return self.counts[key]
-
-    def expire(self, now: float) -> None:
-        self.counts = {key: c for key, c in self.counts.items() if now - c.used < IDLE_SECONDS}
-
-
-class ShutdownMetrics(Collector):
     def __init__(self, monitor: Monitor, clock: Callable[[], float] = time.monotonic) -> None:
         self._monitor, self._clock = monitor, clock
         self._lock = threading.Lock()
-        self._workloads = _Series[tuple[str, str]](MOST_WORKLOADS)
-        # A namespace holds the histogram, and the outcomes of its workloads that have no series.
-        self._namespaces = _Series[str](MOST_NAMESPACES)
-        self._elsewhere = _Counts()
-        self._registry = CollectorRegistry()
-        self._registry.register(self)
-        ProcessCollector(registry=self._registry)
+        # When each was last used. A namespace has the histogram, and its workload `(other)`.
+        self._namespaces: dict[_Labels, float] = {}
+        self._workloads: dict[_Labels, float] = {}
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = registry = CollectorRegistry()
+        self._shutdowns = Counter(
+            "lameduck_shutdowns",
+            "Running pods that were stopped.",
+            ["namespace", "workload", "outcome"],
+            registry=registry,
+        )
+        self._seconds = Histogram(
+            "lameduck_shutdown_seconds",
+            "Time from a pod's deletion to the end of its last container.",
+            ["namespace"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        self._connected = Gauge(
+            "lameduck_watch_connected", "1 while the watch on pods works.", registry=registry
+        )
+        self._pods = Gauge(
+            "lameduck_watch_pods", "Pods that are followed.", ["state"], registry=registry
+        )
+        ProcessCollector(registry=registry)
+        self._start_at_0(OTHER, OTHER)
 
     def add(self, record: ShutdownRecord) -> None:
         with self._lock:
-            namespace, workload = self._use(record.workload)
-            workload.outcomes[record.outcome] += 1
-            if (seconds := record.seconds) is not None:
-                namespace.seconds[next((b for b in _BUCKETS if seconds <= b), float("inf"))] += 1
-                namespace.seconds_sum += seconds
+            namespace, workload = self._labels_of(record.workload)
+            self._shutdowns.labels(*workload, record.outcome.value).inc()
+            if record.seconds is not None:
+                self._seconds.labels(namespace).observe(record.seconds)
 
     def render(self) -> bytes:
+        stopping = len(self._monitor.stopping())
+        self._connected.set(self._monitor.out_of_touch is None)
+        self._pods.labels("running").set(max(0, self._monitor.pod_count - stopping))
+        self._pods.labels("stopping").set(stopping)
         with self._lock:
             for workload in sorted(self._monitor.workloads()):
-                self._use(workload)
-            self._workloads.expire(self._clock())
-            self._namespaces.expire(self._clock())
+                self._labels_of(workload)
+            self._expire(self._workloads)
+            self._expire(self._namespaces)
             return generate_latest(self._registry)
 
-    def collect(self) -> Iterator[Metric]:
-        namespaces = self._namespaces.counts | {OTHER: self._elsewhere}
-        others = {(name, OTHER): counts for name, counts in namespaces.items()}
-        shutdowns = CounterMetricFamily(
-            "lameduck_shutdowns",
-            "Running pods that were stopped.",
-            labels=["namespace", "workload", "outcome"],
-        )
-        for labels, counts in (self._workloads.counts | others).items():
-            for outcome in ShutdownOutcome:
-                shutdowns.add_metric([*labels, outcome.value], counts.outcomes[outcome])
-        yield shutdowns
-
-        seconds = HistogramMetricFamily(
-            "lameduck_shutdown_seconds",
-            "Time from a pod's deletion to the end of its last container.",
-            labels=["namespace"],
-        )
-        for name, counts in namespaces.items():
-            seconds.add_metric([name], list(_buckets(counts)), counts.seconds_sum)
-        yield seconds
-        yield from self._gauges()
-
-    def _gauges(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily(
-            "lameduck_watch_connected",
-            "1 while the watch on pods works.",
-            value=1 if self._monitor.out_of_touch is None else 0,
-        )
-        pods = GaugeMetricFamily("lameduck_watch_pods", "Pods that are followed.", labels=["state"])
-        stopping = len(self._monitor.stopping())
-        pods.add_metric(["running"], max(0, self._monitor.pod_count - stopping))
-        pods.add_metric(["stopping"], stopping)
-        yield pods
-
-    def _use(self, workload: WorkloadId) -> tuple[_Counts, _Counts]:
-        """Where the workload's seconds are counted, and where its outcomes."""
-        now = self._clock()
-        namespace = self._namespaces.use(workload.namespace, now) or self._elsewhere
+    def _labels_of(self, workload: WorkloadId) -> tuple[str, _Labels]:
+        """Under which its seconds are counted, and under which its outcomes."""
+        rest = workload.namespace, OTHER
+        if not self._use(rest, self._namespaces, MOST_NAMESPACES):
+            rest = OTHER, OTHER
         # An owner's name is any text, unlike the name of a namespace.
-        name = printable(workload.name, _LONGEST_NAME)
-        if workload.kind in _SHORT_LIVED or name == OTHER:
-            return namespace, namespace
-        return namespace, self._workloads.use((workload.namespace, name), now) or namespace
+        own = workload.namespace, printable(workload.name, _LONGEST_NAME)
+        lasts = workload.kind not in _SHORT_LIVED and workload.name != OTHER
+        return rest[0], own if lasts and self._use(own, self._workloads, MOST_WORKLOADS) else rest
 
+    def _use(self, labels: _Labels, used: dict[_Labels, float], most: int) -> bool:
+        """False if there is no room for them."""
+        if labels not in used:
+            if len(used) >= most:
+                return False
+            self._start_at_0(*labels)
+        used[labels] = self._clock()
+        return True
 
-def _buckets(counts: _Counts) -> Iterator[tuple[str, int]]:
-    so_far = 0
-    for bound in _BUCKETS:
-        so_far += counts.seconds[bound]
-        yield f"{bound:.1f}", so_far
-    yield "+Inf", counts.seconds.total()
+    def _start_at_0(self, namespace: str, workload: str) -> None:
+        for outcome in ShutdownOutcome:
+            self._shutdowns.labels(namespace, workload, outcome.value)
+        if workload == OTHER:
+            self._seconds.labels(namespace)
+
+    def _expire(self, used: dict[_Labels, float]) -> None:
+        for namespace, workload in list(used):
+            if self._clock() - used[namespace, workload] >= IDLE_SECONDS:
+                del used[namespace, workload]
+                for outcome in ShutdownOutcome:
+                    self._shutdowns.remove(namespace, workload, outcome.value)
+                if workload == OTHER:
+                    self._seconds.remove(namespace)
 
 
 class MetricsEndpoint(ThreadingHTTPServer):

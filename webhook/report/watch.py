@@ -15,29 +15,14 @@ from webhook.kube.owners import WorkloadId
 from webhook.report.errors import complain
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
 from webhook.report.watch_live import LiveView
-from webhook.termination.monitor import Monitor, Notice, NoticeKind
-from webhook.termination.records import (
-    ContainerRecord,
-    ShutdownOutcome,
-    ShutdownRecord,
-)
+from webhook.termination.monitor import Monitor
+from webhook.termination.records import ContainerRecord, ShutdownOutcome, ShutdownRecord
 from webhook.termination.status import TOLERANCE, StopCause
 from webhook.wording import count, some, span
 
 MOST_WORKLOADS = 500  # Jobs and bare pods bring new names for as long as a watch runs.
 _OUTCOME_WIDTH = max(map(len, ShutdownOutcome))
 _BY_THE_KUBELET = (StopCause.KUBELET_EVICTION, StopCause.NODE_SHUTDOWN, StopCause.ACTIVE_DEADLINE)
-_NOTICES = {
-    NoticeKind.CONTACT_LOST: "the watch was interrupted, and will resume: {}",
-    NoticeKind.CONTACT_BACK: "the watch has resumed",
-    NoticeKind.LISTED_AGAIN: (
-        "listed the pods again, as the cluster's history did not reach back far enough; "
-        "a pod that went meanwhile is marked unknown"
-    ),
-    NoticeKind.NO_EVENTS: "cannot watch events, so failed hooks are not shown: {}",
-    NoticeKind.NO_OPT_INS: "no-delay and not-applied may be mixed up, as it {}",
-    NoticeKind.UNREADABLE_POD: "skipped a pod that cannot be read: {}",
-}
 
 
 @dataclass
@@ -85,7 +70,7 @@ class WatchPrinter:
         if self._live and (records or notices):
             self._live.erase()
         for notice in notices:
-            complain(notice_sentence(notice))
+            complain(notice)
         for record in records:
             if self._as_json:
                 typer.echo(json.dumps(record_json(record)))
@@ -136,10 +121,6 @@ def record_json(record: ShutdownRecord) -> dict[str, Any]:
 def timestamp(time: datetime | None) -> str | None:
     """As Kubernetes writes one."""
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if time else None
-
-
-def notice_sentence(notice: Notice) -> str:
-    return _NOTICES[notice.kind].format(notice.detail)
 
 
 def outcome_style(outcome: ShutdownOutcome) -> Style:

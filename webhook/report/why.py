@@ -1,24 +1,21 @@
 """The account that `lameduck why` gives of a pod. What was seen is kept apart from the inferred."""
 
+import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from typing import Any
+
+import typer
 
 from webhook.invocation import LAMEDUCK
-from webhook.kube.owners import WorkloadRef
-from webhook.planner import Order
+from webhook.kube.owners import WorkloadRef, workload_of
+from webhook.planner import ContainerShutdown, Order, shortfall
 from webhook.report.terminal import Line, Span, Style, Terminal
-from webhook.report.watch import end_clause
+from webhook.report.watch import end_clause, timestamp
 from webhook.termination.evidence import Evidence, Traces
-from webhook.termination.inferences import (
-    FailedHook,
-    Forecast,
-    Hold,
-    Holder,
-    Termination,
-    Underway,
-    infer,
-)
-from webhook.termination.phases import Clock, ContainerPhase, Stage
+from webhook.termination.inferences import FailedHook, Holder, Termination, forecast
+from webhook.termination.phases import ContainerPhase, Stage
+from webhook.termination.status import cause_of_delete, disruption, exit_of
 from webhook.wording import some, span
 
 _EVENTS = ("Killing", "FailedPreStopHook", "FailedKillPod", "ExceededGracePeriod")
@@ -47,6 +44,10 @@ def write_text(pods: Iterable[Evidence], now: datetime) -> None:
         terminal.write(account_lines(terminal, evidence, now))
 
 
+def write_json(pods: Iterable[Evidence], now: datetime) -> None:
+    typer.echo(json.dumps({"pods": [account_json(evidence, now) for evidence in pods]}, indent=2))
+
+
 def none_terminating(namespace: str, workload: WorkloadRef | None) -> str:
     chosen = f"of {workload}" if workload else "with those labels"
     return f"No pod {chosen} is terminating in {namespace}."
@@ -65,12 +66,11 @@ def gone_sentence(namespace: str, name: str, traces: Traces | None, now: datetim
 
 def account_lines(terminal: Terminal, evidence: Evidence, now: datetime) -> Iterator[Line]:
     metadata = evidence.pod.metadata
-    found = infer(evidence, now)
-    if isinstance(found, Termination):
+    if found := Termination.of(evidence, now):
         state = f"was deleted {'' if found.start_known else 'at least '}{span(found.age)} ago"
-        inferred = termination_sentences(found, now)
+        inferred = _termination(found)
     else:
-        state, inferred = "is not terminating", forecast_sentences(found)
+        state, inferred = "is not terminating", _forecast(evidence)
     title = Span(f"Pod {metadata.namespace}/{metadata.name}", Style.BOLD)
     yield from terminal.wrap([title, Span(state)])
     yield from _section(terminal, "Seen", observations(evidence, now))
@@ -95,9 +95,8 @@ def observations(evidence: Evidence, now: datetime) -> Iterator[str]:
         yield f"the latest delete granted {granted}s; {grace}"
     else:
         yield f"it has no deletionTimestamp; {grace}"
-    for condition in pod.status.conditions:
-        if condition.type == "DisruptionTarget" and condition.status == "True":
-            yield f"it is the target of a disruption: {condition.reason}: {condition.message}"
+    if condition := disruption(pod):
+        yield f"it is the target of a disruption: {condition.reason}: {condition.message}"
     if metadata.finalizers:
         yield f"finalizers: {', '.join(metadata.finalizers)}"
     yield from _node(evidence, now)
@@ -138,28 +137,34 @@ def _state(evidence: Evidence, container: str, now: datetime) -> str:
     return "was last reported running" if evidence.runs(container) else "is not running"
 
 
-def termination_sentences(termination: Termination, now: datetime) -> Iterator[str]:
+def _termination(termination: Termination) -> Iterator[str]:
     if termination.behind:
         behind = span(termination.behind)
         yield f"this machine's clock is {behind} or more behind the cluster's: times are off"
-    if termination.underway:
-        yield from _underway(termination.underway, termination.clock, now)
-    for end in termination.ends:
-        if clause := end_clause(end.container, end.outcome):
-            yield f"container {end.container.name} {clause}"
-    for hook in termination.failed_hooks:
-        yield _failed_hook(hook)
-    for hold in termination.holds:
-        if hold.by is Holder.SHUTDOWN and not termination.as_planned:
-            yield "held by its own shutdown, until the kill deadline at the latest"
-        else:
-            yield f"held by {_holder(hold)}"
+    if deadline := termination.deadline:
+        yield from _shortened(termination)
+        for phase in termination.phases:
+            yield f"container {phase.container.name} {phase_clause(phase)}"
+        yield f"the kill deadline is {moment(deadline, termination.now)}"
+    for container, outcome in termination.ends():
+        if clause := end_clause(container, outcome):
+            yield f"container {container.name} {clause}"
+    for name, hook in termination.failed_hooks.items():
+        yield _failed_hook(name, hook)
+    amiss = termination.failed_hooks or any(outcome.fails for _, outcome in termination.ends())
+    if termination.holder is Holder.SHUTDOWN and amiss:
+        yield "held by its own shutdown, until the kill deadline at the latest"
+    elif termination.holder:
+        yield f"held by {_HOLDERS[termination.holder]}"
+    for finalizer in termination.evidence.pod.metadata.finalizers:
+        owner = _FINALIZER_OWNERS.get(finalizer, "whoever added it")
+        yield f"held by the finalizer {finalizer}, with no deadline, until {owner} removes it"
 
 
-def forecast_sentences(forecast: Forecast) -> Iterator[str]:
-    if not forecast.stops:
+def _forecast(evidence: Evidence) -> Iterator[str]:
+    if not evidence.any_runs:
         yield "no container runs, so a delete would run no hook"
-    for container, stop in forecast.stops:
+    for container, stop in forecast(evidence):
         timing = container.timing
         serves = span(min(timing.delay, stop.signal))
         if timing.linger:
@@ -172,39 +177,30 @@ def forecast_sentences(forecast: Forecast) -> Iterator[str]:
         )
 
 
-def _underway(underway: Underway, clock: Clock, now: datetime) -> Iterator[str]:
+def _shortened(termination: Termination) -> Iterator[str]:
+    clock, shutdown = termination.clock, termination.evidence.shutdown
     if clock.deleted_again:
         yield (
             "it was deleted again with less time, which interrupts nothing: the kubelet most "
             f"likely still counts the spec's {clock.granted}s"
         )
-    elif underway.granted_less:
-        lost = f", so {underway.lost}" if underway.lost else ""
+    elif clock.granted < shutdown.grace:
+        lost = f", so {lost}" if (lost := shortfall(shutdown, clock.granted)) else ""
         yield (
             f"the delete granted less than the spec{lost}; if it was a second delete, the first "
             "one's time still holds and what follows is too early"
         )
-    for phase in underway.phases:
-        yield f"container {phase.container.name} {phase_clause(phase)}"
-    yield f"the kill deadline is {moment(underway.deadline, now)}"
 
 
-def _failed_hook(hook: FailedHook) -> str:
+def _failed_hook(container: str, hook: FailedHook) -> str:
     after = "" if hook.seconds is None else f" after {span(hook.seconds)}"
-    failed = f"the hook of container {hook.container} failed{after}"
+    failed = f"the hook of container {container} failed{after}"
     if hook.lost_delay:
         return (
             f"{failed}, which cut its {span(hook.lost_delay)} delay short: the hook could not "
             "start, as when the image has no shell, or the app ended under it"
         )
     return f"{failed}, or it stopped its own container, which leaves the same event"
-
-
-def _holder(hold: Hold) -> str:
-    if hold.finalizer is None:
-        return _HOLDERS[hold.by]
-    owner = _FINALIZER_OWNERS.get(hold.finalizer, "whoever added it")
-    return f"the finalizer {hold.finalizer}, with no deadline, until {owner} removes it"
 
 
 def phase_clause(phase: ContainerPhase) -> str:
@@ -248,3 +244,60 @@ def _after_delay(phase: ContainerPhase) -> str:
     if container.has_own_hook:
         return f"then comes the stop signal, since there is no time for {hook}"
     return "then comes the stop signal"
+
+
+def account_json(evidence: Evidence, now: datetime) -> dict[str, Any]:
+    """Every key is always there, and is null or empty where it does not apply."""
+    pod, found = evidence.pod, Termination.of(evidence, now)
+    workload = workload_of(pod)
+    holds = [(found.holder.value, None)] if found and found.holder else []
+    finalizers = [("finalizer", name) for name in pod.metadata.finalizers if found]
+    return {
+        "namespace": pod.metadata.namespace,
+        "pod": pod.metadata.name,
+        "workload": {"kind": workload.kind, "name": workload.name},
+        "node": pod.spec.node_name or None,
+        "terminating": found is not None,
+        "cause": cause_of_delete(pod).value if found else None,
+        "deletedAt": timestamp(found.clock.deleted) if found and found.start_known else None,
+        "granted": found.granted if found else None,
+        "grace": evidence.shutdown.grace,
+        "killDeadline": timestamp(found.deadline) if found else None,
+        "containers": [_container_json(evidence, found, c) for c in evidence.shutdown.containers],
+        "holds": [{"by": by, "finalizer": name} for by, name in (*holds, *finalizers)],
+        "unread": list(evidence.unread),
+    }
+
+
+def _container_json(
+    evidence: Evidence, found: Termination | None, container: ContainerShutdown
+) -> dict[str, Any]:
+    name, ended = container.name, exit_of(evidence.state(container.name))
+    data: dict[str, Any] = {
+        "name": name,
+        "delay": container.timing.delay,
+        "maxDelay": container.timing.max_delay or None,
+        "running": evidence.runs(name),
+        "phase": None,
+        "secondsLeft": None,
+        "seconds": None,
+        "exitCode": ended.exit_code if ended else None,
+        "outcome": None,
+        "hookFailed": None,
+        "ifDeleted": None,
+    }
+    if found is None:
+        for _, stop in forecast(evidence):
+            if stop.container == name:
+                signal = stop.signal if container.timing.hook_known else None
+                data["ifDeleted"] = {"signal": signal, "kill": stop.kill}
+        return data
+    if evidence.events_read:
+        data["hookFailed"] = name in found.failed_hooks
+    for phase in found.phases:
+        if phase.container.name == name:
+            data |= {"phase": phase.stage.value, "secondsLeft": phase.left}
+    for record, outcome in found.ends():
+        if record.name == name:
+            data |= {"seconds": record.seconds, "outcome": outcome.value}
+    return data

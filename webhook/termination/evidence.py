@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from http import HTTPStatus
 from typing import NamedTuple
 
 import msgspec
 
 from webhook.cluster import reading
-from webhook.cluster.client import Cluster, ClusterError
+from webhook.cluster.client import TIMEOUT, Cluster, ClusterError
 from webhook.kube import kinds
 from webhook.kube.objects import ContainerState, Event, LivePod, Node
 from webhook.kube.owners import WorkloadRef
@@ -71,13 +70,8 @@ class FoundPod(NamedTuple):
 
 
 def named_pod(cluster: Cluster, namespace: str, name: str) -> FoundPod | None:
-    try:
-        raw = reading.get(cluster, kinds.POD, name, msgspec.Raw, namespace)
-    except ClusterError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
-        return None
-    return FoundPod(reading.decode(raw, LivePod), raw)
+    raw = reading.find(cluster, kinds.POD, name, msgspec.Raw, namespace, timeout=TIMEOUT)
+    return None if raw is None else FoundPod(reading.decode(raw, LivePod), raw)
 
 
 def selected_pods(
@@ -94,25 +88,26 @@ class EvidenceReader:
 
     def __init__(self, cluster: Cluster, config: Config) -> None:
         self._cluster, self._config = cluster, config
-        self._nodes: dict[str, Node | None] = {}
+        self._nodes: dict[str, Node | None] = {}  # None for one that is gone
         self._nodes_error: ClusterError | None = None
         self._events_error: ClusterError | None = None
 
     def collect(self, pod: FoundPod) -> Evidence:
         """Raises InvalidPodError."""
         shutdown, metadata = pod.shutdown(self._config), pod.live.metadata
-        node, node_gone, unread = None, False, []
-        if name := pod.live.spec.node_name:
-            self._read_node(name)
-            if name in self._nodes:
-                node = self._nodes[name]
-                node_gone = node is None
-            else:
-                unread.append(f"the node: {self._nodes_error}")
+        name, unread = pod.live.spec.node_name, []
+        if name and name not in self._nodes and not self._nodes_error:
+            try:
+                self._nodes[name] = reading.find(self._cluster, kinds.NODE, name, Node)
+            except ClusterError as error:
+                self._nodes_error = error
+        if name and name not in self._nodes:
+            unread.append(f"the node: {self._nodes_error}")
         events = self._events(metadata.namespace, f"involvedObject.uid={metadata.uid}")
         if self._events_error:
             unread.append(f"the events: {self._events_error}")
-        events_read = self._events_error is None
+        node = self._nodes.get(name)
+        node_gone, events_read = name in self._nodes and not node, not self._events_error
         return Evidence(pod.live, shutdown, node, node_gone, events, events_read, tuple(unread))
 
     def traces(self, namespace: str, name: str) -> Traces | None:
@@ -125,19 +120,6 @@ class EvidenceReader:
         its_own = (e for e in events if e.involved_object.uid == stop.involved_object.uid)
         failed = {e.involved_object.container for e in its_own if is_failed_hook(e, began)}
         return Traces(began, tuple(sorted(failed)))
-
-    def _read_node(self, name: str) -> None:
-        if name in self._nodes or self._nodes_error:
-            return
-        try:
-            self._nodes[name] = reading.get(
-                self._cluster, kinds.NODE, name, Node, timeout=reading.OPTIONAL_TIMEOUT
-            )
-        except ClusterError as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                self._nodes[name] = None
-            else:
-                self._nodes_error = error
 
     def _events(self, namespace: str, fields: str) -> tuple[Event, ...]:
         if self._events_error:

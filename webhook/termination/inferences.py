@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from webhook.planner import ContainerShutdown, Stop, shortfall, stops
+from webhook.planner import ContainerShutdown, Stop, stops
 from webhook.termination.evidence import Evidence
 from webhook.termination.phases import Clock, ContainerPhase, phases_at, recorded_clock
 from webhook.termination.records import ContainerRecord, Need, ShutdownOutcome
@@ -31,191 +32,137 @@ class Holder(StrEnum):
     OVERDUE_CONTAINER = "overdue-container"
     SHUTDOWN = "shutdown"
     KUBELET = "kubelet"
-    FINALIZER = "finalizer"
 
 
-class Hold(NamedTuple):
-    by: Holder
-    finalizer: str | None = None
-
-
-def holds(evidence: Evidence, clock: Clock, now: datetime) -> Iterator[Hold]:
-    metadata = evidence.pod.metadata
-    # The kubelet confirms with a delete of 0 s; until then the pod is its to finish.
-    awaits_kubelet = bool(metadata.deletion_grace_period_seconds)
-    if evidence.node_gone and awaits_kubelet:
-        yield Hold(Holder.NODE_GONE)
-    elif evidence.node_silent and awaits_kubelet:
-        yield Hold(Holder.NODE_SILENT)
-    elif evidence.any_runs and not evidence.node_silent:
-        overdue = clock.elapsed(now) > last_kill(evidence, clock) + LAG
-        yield Hold(Holder.OVERDUE_CONTAINER if overdue else Holder.SHUTDOWN)
-    elif awaits_kubelet:
-        yield Hold(Holder.KUBELET)
-    for finalizer in metadata.finalizers:
-        yield Hold(Holder.FINALIZER, finalizer)
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """For a pod that has not been deleted. It is empty if no container runs."""
-
-    stops: tuple[tuple[ContainerShutdown, Stop], ...]
-
-
-@dataclass(frozen=True)
-class Underway:
-    """The shutdown of the containers that still run."""
-
-    granted_less: bool  # than the spec's grace period, by what may be the first delete
-    lost: str | None  # what that costs
-    phases: tuple[ContainerPhase, ...]
-    deadline: datetime
-
-
-@dataclass(frozen=True)
-class ContainerEnd:
-    container: ContainerRecord
-    outcome: ShutdownOutcome
-
-
-@dataclass(frozen=True)
-class FailedHook:
-    container: str
+class FailedHook(NamedTuple):
     seconds: int | None  # into the shutdown
     lost_delay: int  # the delay that it cut short, or 0
 
 
+def forecast(evidence: Evidence) -> list[tuple[ContainerShutdown, Stop]]:
+    """For a pod that has not been deleted. It is empty if no container runs."""
+    shutdown = evidence.shutdown
+    planned = zip(shutdown.containers, stops(shutdown, shutdown.grace), strict=True)
+    return list(planned) if evidence.any_runs else []
+
+
 @dataclass(frozen=True)
 class Termination:
-    """For a pod that has been deleted."""
+    """Of a pod that has been deleted."""
 
+    evidence: Evidence
     clock: Clock
-    age: int
-    start_known: bool  # otherwise the age is a lower bound
-    granted: int | None  # None once the kubelet's own delete has overwritten it
-    behind: int  # the seconds by which this machine's clock is wrong, if that shows
-    underway: Underway | None  # None if nothing runs, or if no kubelet reports on the pod
-    ends: tuple[ContainerEnd, ...]
-    failed_hooks: tuple[FailedHook, ...]
-    holds: tuple[Hold, ...]
+    now: datetime
+
+    @classmethod
+    def of(cls, evidence: Evidence, now: datetime) -> Self | None:
+        latest = recorded_clock(evidence.pod)
+        return cls(evidence, _corrected(latest, evidence, now), now) if latest else None
 
     @property
-    def as_planned(self) -> bool:
-        return not self.failed_hooks and not any(end.outcome.fails for end in self.ends)
+    def age(self) -> int:
+        """A lower bound, unless the start is known."""
+        return max(0, int((self.now - self.clock.deleted).total_seconds()))
 
+    @property
+    def start_known(self) -> bool:
+        """After a delete of 0 s, only the kubelet's event can tell when the first one was."""
+        metadata = self.evidence.pod.metadata
+        by_event = self.clock.began != metadata.deletion_timestamp
+        return bool(metadata.deletion_grace_period_seconds) or by_event
 
-def infer(evidence: Evidence, now: datetime) -> Termination | Forecast:
-    clock = read_clock(evidence, now)
-    if clock is None:
-        return _forecast(evidence)
-    metadata = evidence.pod.metadata
-    ahead = int((clock.began - now).total_seconds())
-    # After a delete of 0 s, only the kubelet's event can tell when the first one was.
-    by_event = clock.began != metadata.deletion_timestamp
-    start_known = bool(metadata.deletion_grace_period_seconds) or by_event
-    granted = clock.granted if clock.granted or evidence.any_runs else None
-    failed_hooks = tuple(_failed_hooks(evidence, clock, start_known))
-    return Termination(
-        clock=clock,
-        age=max(0, int((now - clock.deleted).total_seconds())),
-        start_known=start_known,
-        granted=granted,
-        behind=ahead if ahead > LAG else 0,
-        underway=_underway(evidence, clock, now, failed_hooks),
-        ends=tuple(_ends(evidence, clock.began if start_known else None, granted, failed_hooks)),
-        failed_hooks=failed_hooks,
-        holds=tuple(holds(evidence, clock, now)),
-    )
+    @property
+    def granted(self) -> int | None:
+        """None once the kubelet's own delete has overwritten it."""
+        return self.clock.granted if self.clock.granted or self.evidence.any_runs else None
 
+    @property
+    def behind(self) -> int:
+        """The seconds by which this machine's clock is wrong, if that shows."""
+        ahead = int((self.clock.began - self.now).total_seconds())
+        return ahead if ahead > LAG else 0
 
-def _forecast(evidence: Evidence) -> Forecast:
-    shutdown = evidence.shutdown
-    if not evidence.any_runs:
-        return Forecast(())
-    return Forecast(tuple(zip(shutdown.containers, stops(shutdown, shutdown.grace), strict=True)))
+    @property
+    def deadline(self) -> datetime | None:
+        """None if nothing runs, or if no kubelet reports on the pod."""
+        underway = self.evidence.any_runs and not self.evidence.node_silent
+        return self.clock.at(_last_kill(self.evidence, self.clock)) if underway else None
 
+    @property
+    def phases(self) -> list[ContainerPhase]:
+        if not self.deadline:
+            return []
+        shutdown, running = self.evidence.shutdown, running_containers(self.evidence.pod)
+        return phases_at(shutdown, self.clock, self.now, running, self.failed_hooks)
 
-def _underway(
-    evidence: Evidence, clock: Clock, now: datetime, failed_hooks: tuple[FailedHook, ...]
-) -> Underway | None:
-    if not evidence.any_runs or evidence.node_silent:
-        return None
-    shutdown = evidence.shutdown
-    granted_less = clock.granted < shutdown.grace
-    running = running_containers(evidence.pod)
-    failed = [hook.container for hook in failed_hooks]
-    phases = phases_at(shutdown, clock.granted, clock.elapsed(now), running, failed)
-    return Underway(
-        granted_less=granted_less,
-        lost=shortfall(shutdown, clock.granted) if granted_less else None,
-        phases=tuple(phases),
-        deadline=clock.at(last_kill(evidence, clock)),
-    )
+    @property
+    def holder(self) -> Holder | None:
+        """What keeps the pod, beside its finalizers."""
+        evidence, clock = self.evidence, self.clock
+        if self.deadline:
+            overdue = clock.elapsed(self.now) > _last_kill(evidence, clock) + LAG
+            return Holder.OVERDUE_CONTAINER if overdue else Holder.SHUTDOWN
+        # The kubelet confirms with a delete of 0 s; until then the pod is its to finish.
+        if not evidence.pod.metadata.deletion_grace_period_seconds:
+            return None
+        if evidence.node_silent:
+            return Holder.NODE_GONE if evidence.node_gone else Holder.NODE_SILENT
+        return Holder.KUBELET
 
+    @cached_property
+    def failed_hooks(self) -> dict[str, FailedHook]:
+        """By container."""
+        shutdown, clock, failed = self.evidence.shutdown, self.clock, {}
+        since = clock.began if self.start_known else clock.at(-shutdown.grace - LAG)
+        events = [event for event in self.evidence.events if is_failed_hook(event, since)]
+        for container in shutdown.containers:
+            its_own = (e for e in events if e.involved_object.container in (container.name, ""))
+            if times := [event.last_timestamp for event in its_own if event.last_timestamp]:
+                seconds = clock.elapsed(max(times)) if self.start_known else None
+                delay = container.timing.delay
+                early = seconds is not None and seconds < delay - TOLERANCE
+                failed[container.name] = FailedHook(seconds, delay if early else 0)
+        return failed
 
-def _ends(
-    evidence: Evidence,
-    began: datetime | None,
-    granted: int | None,
-    failed_hooks: tuple[FailedHook, ...],
-) -> Iterator[ContainerEnd]:
-    """Of the containers that ended in this shutdown, judged as `watch` judges them."""
-    failed_after = {hook.container: hook.seconds for hook in failed_hooks}
-    for container in evidence.shutdown.containers:
-        ended = exit_of(evidence.state(container.name))
-        if not ended or not ended.finished_at or (began and ended.finished_at < began):
-            continue
-        record = ContainerRecord.of(container).ended(ended, began)
-        record = replace(record, hook_failed_after=failed_after.get(container.name))
+    def ends(self) -> Iterator[tuple[ContainerRecord, ShutdownOutcome]]:
+        """Of the containers that ended in this shutdown, judged as `watch` judges them."""
+        began = self.clock.began if self.start_known else None
+        for container in self.evidence.shutdown.containers:
+            ended = exit_of(self.evidence.state(container.name))
+            if ended and ended.finished_at and not (began and ended.finished_at < began):
+                record = ContainerRecord.of(container).ended(ended, began)
+                if failed := self.failed_hooks.get(container.name):
+                    record = replace(record, hook_failed_after=failed.seconds)
+                yield record, self._outcome(record)
+
+    def _outcome(self, record: ContainerRecord) -> ShutdownOutcome:
+        shutdown, granted = self.evidence.shutdown, self.granted
         if granted is None and record.exit_code == SIGKILL_STATUS and not record.out_of_memory:
-            yield ContainerEnd(record, ShutdownOutcome.KILLED)  # at whatever the deadline was
-            continue
-        outcome = record.outcome(evidence.shutdown.grace if granted is None else granted)
-        if outcome.fails and granted is not None and granted < Need.of(evidence.shutdown).most:
-            outcome = ShutdownOutcome.CUT_SHORT
-        elif outcome is ShutdownOutcome.DRAINED and not record.delay:
-            outcome = ShutdownOutcome.NO_DELAY
-        yield ContainerEnd(record, outcome)
+            return ShutdownOutcome.KILLED  # at whatever the deadline was
+        outcome = record.outcome(shutdown.grace if granted is None else granted)
+        if outcome.fails and granted is not None and granted < Need.of(shutdown).most:
+            return ShutdownOutcome.CUT_SHORT
+        if outcome is ShutdownOutcome.DRAINED and not record.delay:
+            return ShutdownOutcome.NO_DELAY
+        return outcome
 
 
-def _failed_hooks(evidence: Evidence, clock: Clock, start_known: bool) -> Iterator[FailedHook]:
-    since = clock.began if start_known else clock.at(-evidence.shutdown.grace - LAG)
-    events = [event for event in evidence.events if is_failed_hook(event, since)]
-    for container in evidence.shutdown.containers:
-        its_own = (e for e in events if e.involved_object.container in (container.name, ""))
-        times = [event.last_timestamp for event in its_own if event.last_timestamp]
-        if not times:
-            continue
-        seconds = clock.elapsed(max(times)) if start_known else None
-        delay = container.timing.delay
-        early = seconds is not None and seconds < delay - TOLERANCE
-        yield FailedHook(container.name, seconds, delay if early else 0)
-
-
-def read_clock(evidence: Evidence, now: datetime) -> Clock | None:
-    """Corrected by the pod's events. None for a pod that has not been deleted."""
-    latest = recorded_clock(evidence.pod)
-    if latest is None:
-        return None
+def _corrected(latest: Clock, evidence: Evidence, now: datetime) -> Clock:
+    """By the pod's events, and by how long its containers have run."""
     recorded, granted, grace = latest.deleted, latest.granted, evidence.shutdown.grace
-    began = _kubelet_began(evidence, latest) or recorded
+    # An older event is from an earlier stop. A kubelet that restarts begins anew: the last counts.
+    earliest = latest.at(-grace - 6 * LAG)
+    times = (event.last_timestamp for event in evidence.events if is_stop(event))
+    began = max((time for time in times if time and time >= earliest), default=recorded)
     clock = Clock(min(recorded, began), began, granted)
     if granted >= grace or not evidence.any_runs or evidence.node_silent:
         return clock
     moved = (recorded - began).total_seconds() > 1
-    outlived = last_kill(evidence, clock) + LAG < clock.elapsed(now) < grace + LAG
+    outlived = _last_kill(evidence, clock) + LAG < clock.elapsed(now) < grace + LAG
     return Clock(clock.deleted, began, grace, deleted_again=True) if moved or outlived else clock
 
 
-def last_kill(evidence: Evidence, clock: Clock) -> int:
+def _last_kill(evidence: Evidence, clock: Clock) -> int:
     """Seconds from the beginning until the last container that still runs is killed."""
     kills = (s.kill for s in stops(evidence.shutdown, clock.granted) if evidence.runs(s.container))
     return max(kills, default=clock.granted)
-
-
-def _kubelet_began(evidence: Evidence, latest: Clock) -> datetime | None:
-    # An older event is from an earlier stop. A kubelet that restarts begins anew: the last counts.
-    earliest = latest.at(-evidence.shutdown.grace - 6 * LAG)
-    times = (event.last_timestamp for event in evidence.events if is_stop(event))
-    return max((time for time in times if time and time >= earliest), default=None)

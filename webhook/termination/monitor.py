@@ -5,13 +5,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
-from enum import Enum, auto
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 from msgspec.structs import replace
 
+from webhook.background import in_background
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.watching import Update, UpdateKind, Watch
 from webhook.kube import kinds
@@ -70,22 +71,6 @@ class HookFailures:
         return replace(record, containers=tuple(map(marked, record.containers)))
 
 
-class NoticeKind(Enum):
-    CONTACT_LOST = auto()
-    CONTACT_BACK = auto()
-    LISTED_AGAIN = auto()
-    NO_EVENTS = auto()
-    NO_OPT_INS = auto()
-    UNREADABLE_POD = auto()
-
-
-class Notice(NamedTuple):
-    """Something that happened to the watch itself."""
-
-    kind: NoticeKind
-    detail: str = ""
-
-
 class Monitor:
     """Entering it waits for the first list of pods, and raises ClusterError if that fails."""
 
@@ -109,23 +94,22 @@ class Monitor:
         self._failures = HookFailures(self._unfollowed)
         self._opt_ins = OptIns(cluster, config, self._tell_of_opt_ins)
         self._began, self._closed = threading.Event(), threading.Event()
-        self._crash: Exception | None = None
+        self._tasks: list[Future[None]] = []
         self._lost_at: float | None = time.monotonic()
         self._sees_events = False
 
         self._lock = threading.Lock()  # guards all that follows
         self._tracker = Tracker(config or Config(), by_labels=bool(labels))
         self._held: dict[str, tuple[float, Ended]] = {}  # by uid, with the time of its release
-        self._notices: deque[Notice] = deque(maxlen=100)
+        self._notices: deque[str] = deque(maxlen=100)
         self._told: set[str] = set()  # what could not be read
 
     def __enter__(self) -> Self:
-        self._start(self._watch_pods)
-        self._start(self._watch_events)
+        self._tasks = [in_background(self._watch_pods), in_background(self._watch_events)]
+        self._tasks[0].add_done_callback(lambda _: self._began.set())
         try:
             self._began.wait()
-            if self._crash:
-                raise self._crash
+            self._raise_any_crash()
         except BaseException:
             self.__exit__()
             raise
@@ -139,8 +123,7 @@ class Monitor:
     def poll(self, timeout: float) -> list[ShutdownRecord]:
         """Wait this many seconds, and return the records that have become complete."""
         time.sleep(timeout)
-        if self._crash:
-            raise self._crash
+        self._raise_any_crash()
         return self._release(time.monotonic())
 
     def flush(self) -> list[ShutdownRecord]:
@@ -149,8 +132,8 @@ class Monitor:
             time.sleep(EVENT_WAIT)
         return self._release(math.inf)
 
-    def notices(self) -> list[Notice]:
-        """Those since the last call."""
+    def notices(self) -> list[str]:
+        """What has happened to the watch itself since the last call."""
         with self._lock:
             notices = list(self._notices)
             self._notices.clear()
@@ -170,8 +153,7 @@ class Monitor:
         if not pod.deletion or not (clock := pod.deletion.clock):
             return []
         failed = [n for n in pod.running if self._failures.failed_at(pod.uid, n, clock.deleted)]
-        shutdown = pod.deletion.shutdown
-        return phases_at(shutdown, clock.granted, clock.elapsed(now), pod.running, failed)
+        return phases_at(pod.deletion.shutdown, clock, now, pod.running, failed)
 
     def workloads(self) -> set[WorkloadId]:
         """Those that have a running pod."""
@@ -191,6 +173,11 @@ class Monitor:
         """For how many seconds the watch on pods has not worked. None while it does."""
         lost_at = self._lost_at
         return None if lost_at is None else time.monotonic() - lost_at
+
+    def _raise_any_crash(self) -> None:
+        for task in self._tasks:
+            if task.done():
+                task.result()
 
     def _unfollowed(self, uids: set[str]) -> set[str]:
         if not self.began:
@@ -213,28 +200,21 @@ class Monitor:
             record = replace(record, not_applied=True)
         if self._sees_events:
             return self._failures.mark(record)
-        self._tell_once("events", Notice(NoticeKind.NO_EVENTS, "the cluster has not answered"))
+        self._tell_of_events("the cluster has not answered")
         return record
 
     def _tell_of_opt_ins(self, unread: str, reason: str) -> None:
-        self._tell_once(unread, Notice(NoticeKind.NO_OPT_INS, f"cannot read {unread}: {reason}"))
+        notice = f"no-delay and not-applied may be mixed up, as it cannot read {unread}: {reason}"
+        self._tell_once(unread, notice)
 
-    def _tell_once(self, unread: str, notice: Notice) -> None:
+    def _tell_of_events(self, reason: str) -> None:
+        self._tell_once("events", f"cannot watch events, so failed hooks are not shown: {reason}")
+
+    def _tell_once(self, unread: str, notice: str) -> None:
         with self._lock:
             if unread not in self._told:
                 self._told.add(unread)
                 self._notices.append(notice)
-
-    def _start(self, work: Callable[[], None]) -> None:
-        def run() -> None:
-            try:
-                work()
-            except Exception as error:  # The caller's thread raises it.
-                self._crash = error
-                self._began.set()
-
-        # A daemon, so that a call to a dead address cannot hold up the exit.
-        threading.Thread(target=run, daemon=True).start()
 
     def _watch_pods(self) -> None:
         for update in self._pods:
@@ -244,18 +224,21 @@ class Monitor:
                     for ended in self._tracker.update(update):
                         self._held[ended.record.uid] = (time.monotonic() + EVENT_WAIT, ended)
                 except InvalidPodError as error:
-                    self._notices.append(Notice(NoticeKind.UNREADABLE_POD, str(error)))
+                    self._notices.append(f"skipped a pod that cannot be read: {error}")
                 self._follow_contact(update)
 
     def _follow_contact(self, update: Update[msgspec.Raw]) -> None:
         if update.kind is UpdateKind.INTERRUPTED and self._lost_at is None:
             self._lost_at = time.monotonic()
-            self._notices.append(Notice(NoticeKind.CONTACT_LOST, str(update.error)))
+            self._notices.append(f"the watch was interrupted, and will resume: {update.error}")
         elif update.kind is UpdateKind.RESUMED:
             self._lost_at = None
-            self._notices.append(Notice(NoticeKind.CONTACT_BACK))
+            self._notices.append("the watch has resumed")
         elif update.kind is UpdateKind.SYNCED and self.began:
-            self._notices.append(Notice(NoticeKind.LISTED_AGAIN))
+            self._notices.append(
+                "listed the pods again, as the cluster's history did not reach back far enough; "
+                "a pod that went meanwhile is marked unknown"
+            )
         elif update.kind is UpdateKind.SYNCED:
             self._lost_at = None
             self._began.set()
@@ -272,5 +255,5 @@ class Monitor:
                     elif update.item:
                         self._failures.add(update.item)
             except ClusterError as error:
-                self._tell_once("events", Notice(NoticeKind.NO_EVENTS, str(error)))
+                self._tell_of_events(str(error))
                 self._closed.wait(EVENTS_RETRY)

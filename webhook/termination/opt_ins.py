@@ -3,17 +3,14 @@
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from http import HTTPStatus
 
 from msgspec.structs import replace
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.cluster.installation import Installation, find_installations
-from webhook.cluster.reading import OPTIONAL_TIMEOUT
+from webhook.cluster.installation import Installation, find_installations, registered
 from webhook.kube import kinds
 from webhook.kube.objects import Named
-from webhook.kube.registration import MutatingConfiguration
 from webhook.planner import Config, Namespace, Outcome, Pod, inspect, plan
 
 _FRESH = 10  # seconds, so that the pods of one rollout share an answer
@@ -52,26 +49,15 @@ class OptIns:
 
     def _read_labels(self, name: str) -> dict[str, str]:
         try:
-            found = reading.get(
-                self._cluster, kinds.NAMESPACE, name, Named, timeout=OPTIONAL_TIMEOUT
-            )
+            found = reading.find(self._cluster, kinds.NAMESPACE, name, Named)
         except ClusterError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                self._unread("namespaces", str(error))
+            self._unread("namespaces", str(error))
             return {}
-        return found.metadata.labels
+        return found.metadata.labels if found else {}
 
     def _read_installations(self) -> list[Installation]:
         try:
-            if self._config:
-                registrations = reading.each(
-                    self._cluster,
-                    kinds.MUTATING_WEBHOOK,
-                    MutatingConfiguration,
-                    timeout=OPTIONAL_TIMEOUT,
-                )
-                return [Installation(each) for each in registrations if each.ours]
-            found = find_installations(self._cluster)
+            found = (registered if self._config else find_installations)(self._cluster)
         except ClusterError as error:
             self._unread("the webhook's config", str(error))
             return []

@@ -57,13 +57,13 @@ class ContainerPhase:
 
 def phases_at(
     shutdown: Shutdown,
-    granted: int,
-    elapsed: int,
+    clock: Clock,
+    now: datetime,
     running: Collection[str],
     failed_hooks: Collection[str],
 ) -> list[ContainerPhase]:
     """One for each running container. A hook that has failed is over, and its delay with it."""
-    phases = []
+    granted, elapsed, phases = clock.granted, clock.elapsed(now), []
     for container, stop in zip(shutdown.containers, stops(shutdown, granted), strict=True):
         if container.name not in running:
             continue

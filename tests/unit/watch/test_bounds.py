@@ -97,7 +97,7 @@ def test_the_histogram_leaves_out_ends_that_were_not_seen(observer):
     buckets = samples(observer, "lameduck_shutdown_seconds_bucket")
     counts = {s.labels["le"]: s.value for s in buckets if s.labels["namespace"] == "shop"}
     assert [counts[bound] for bound in ("5.0", "10.0", "15.0", "600.0", "+Inf")] == [0, 1, 2, 2, 3]
-    assert samples(observer, "lameduck_shutdown_seconds_sum")[0].value == 1021
+    assert sum(s.value for s in samples(observer, "lameduck_shutdown_seconds_sum")) == 1021
 
 
 def test_the_summary_counts_the_workloads_that_it_has_no_room_for(monkeypatch):

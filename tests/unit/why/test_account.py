@@ -15,8 +15,7 @@ from webhook.kube.objects import (
 )
 from webhook.planner import Config, Namespace, inspect, read_pod
 from webhook.report.terminal import Terminal
-from webhook.report.why import account_lines
-from webhook.report.why_json import account_json
+from webhook.report.why import account_json, account_lines
 from webhook.termination.evidence import Evidence
 from webhook.wording import span
 
