@@ -2,7 +2,6 @@
 
 import re
 import tracemalloc
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -134,13 +133,6 @@ def test_an_image_with_no_shell(image):
 )
 def test_an_image_whose_shell_is_unknown(image):
     assert facts(image=image).shell is None
-
-
-def test_the_images_in_the_docs():
-    page = (Path(__file__).parents[3] / "docs/programs.md").read_text()
-    rows = re.findall(r"^\| `(\S+)` \| (yes|no|unknown) \|", page, re.MULTILINE)
-    words = {True: "yes", False: "no", None: "unknown"}
-    assert rows and rows == [(image, words[facts(image=image).shell]) for image, _ in rows]
 
 
 @pytest.mark.parametrize(

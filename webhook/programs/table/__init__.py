@@ -1,4 +1,8 @@
-"""The table of known programs. docs/programs.md says how to add to it."""
+"""The table of known programs. A new one is one entry here, and a case in test_table.py.
+
+Before you say that an image has a shell, read the last stage of every Dockerfile of its
+repository, the old ones too: a wrapper with no shell loses the hook.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
