@@ -150,3 +150,10 @@ def test_the_toolbox_serves_where_only_bash_would_be_disturbed():
     app = pods.container(["/stop.sh"], env=[{"name": "SHELLOPTS", **FROM_A_SECRET}])
     stored, _ = mutate(pods.pod(app, settings={"delay": "5"}), CONFIG)
     assert argv_of(stored)[0] == "/.lameduck/busybox"
+
+
+def test_a_follower_hides_what_would_disturb_a_step_that_it_did_not_ask_for():
+    proxy = pods.container(name="cloud-sql-proxy", env=declared({"SHELLOPTS": "errexit"}))
+    settings = {"max-delay.app": "1m", "shell": "image", "shell.cloud-sql-proxy": "image"}
+    stored, _ = mutate(pods.pod(pods.container(), proxy, settings=settings))
+    assert argv_of(stored, 1)[:3] == ["/usr/bin/env", "-u", "SHELLOPTS"]

@@ -39,9 +39,8 @@ def fit(
     argv = () if is_request else _argv(hook, shell)
     rescues = _uses_variables(argv, shell) and variables.may_lose_unseen(known_image)
     hidden = bool(settings.before) or (settings.order is Order.HOOK_FIRST and hook is not None)
-    plain = not (hidden or rescues or settings.wait_for_connections or settings.max_delay)
 
-    wrapper = Wrapper(shell, unset=variables.disturbing(plain))
+    wrapper = Wrapper(shell, unset=variables.disturbing())
     if isinstance(hook, Handler) and is_request:
         wrapper = _with_request(wrapper, hook, container)
     elif argv:

@@ -21,15 +21,14 @@ _SETS = {
     "sh": _BASH_SETS | {"POSIXLY_CORRECT"},  # it may be any of the others
 }
 
-# Options in SHELLOPTS that change nothing in any wrapper, and in one that only pauses.
+# Options in SHELLOPTS that change nothing in a wrapper.
 _HARMLESS = frozenset(
     {"", "braceexpand", "errtrace", "functrace", "hashall", "interactive-comments", "xtrace"}
 )
-_HARMLESS_IF_PLAIN = _HARMLESS | {"errexit", "noclobber", "noglob", "nounset", "pipefail"}
 # Bash takes functions from its environment, and one of these would replace a command of ours.
 _COMMANDS = (
-    ": [ break cat command echo eval exec exit export false grep kill ls read return set shift "
-    "sleep tr trap true unset wait"
+    ": [ break cat command echo eval exec exit export false grep kill ls read return sed set "
+    "shift sleep tr trap true unset wait"
 )
 _FUNCTIONS = frozenset(
     f"BASH_FUNC_{command}{suffix}" for command in _COMMANDS.split() for suffix in ("%%", "()")
@@ -54,16 +53,15 @@ class Variables:
         self._shell = program_name(shell[0])
         self.values = container.literal_env()
 
-    def disturbing(self, plain: bool) -> tuple[str, ...]:
-        """The names that the shell must not see. `plain`: it only sleeps, then runs the hook."""
+    def disturbing(self) -> tuple[str, ...]:
+        """The names that the shell must not see."""
         names = []
         if self._shell in ("sh", "dash") and self._optind_stops_dash():
             names.append("OPTIND")
         if self._shell in ("sh", "bash"):
-            if self._has_harmful_options(plain):
+            if self._has_harmful_options():
                 names.append("SHELLOPTS")
-            if not plain:
-                names += [name for name in ("BASHOPTS", "FUNCNEST") if name in self.values]
+            names += [name for name in ("BASHOPTS", "FUNCNEST") if name in self.values]
             names += sorted(_FUNCTIONS.intersection(self.values))
         if self._shell == "bash" and self.values.get("BASH_ENV", "") != "":
             names.append("BASH_ENV")  # bash would run that file, unless it is started as sh
@@ -95,7 +93,6 @@ class Variables:
     def _optind_stops_dash(self) -> bool:
         return not _NUMBER.fullmatch(self.values.get("OPTIND", "1") or "")
 
-    def _has_harmful_options(self, plain: bool) -> bool:
+    def _has_harmful_options(self) -> bool:
         options = self.values.get("SHELLOPTS", "")
-        harmless = _HARMLESS_IF_PLAIN if plain else _HARMLESS
-        return options is None or not harmless.issuperset(options.split(":"))
+        return options is None or not _HARMLESS.issuperset(options.split(":"))
