@@ -238,6 +238,7 @@ class PodSpec(_Fields, frozen=True):
     termination_grace_period_seconds: Int64 | None = None
     restart_policy: str | None = None
     host_network: bool | None = None
+    host_ipc: bool | None = field(default=None, name="hostIPC")
     os: PodOS | None = None
     node_selector: dict[str, str | None] | None = None
     affinity: Affinity | None = None

@@ -20,6 +20,7 @@ FORMS = {
     "hook-first": {"order": "hook-first"},
     "instant before": {"before": ":", "delay": "0"},
     "wait": {"wait_for_connections": "1m"},
+    "max-delay": {"max_delay": "2"},
     "all": {"order": "hook-first", "before": "sleep 30; :", "wait_for_connections": "1m"},
 }
 # Runs a command in which every fork fails, by a seccomp filter that needs no privilege.

@@ -130,3 +130,10 @@ def test_the_connection_stays_open_until_the_body_has_come_and_no_longer(serve, 
     server = serve(handler=Slow)
     assert send(server.server_address) == 0
     assert server.requests == ["still open"]
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_it_is_sent_once_with_max_delay_and_a_wait(serve, send, order):
+    server = serve()
+    assert send(server.server_address, order=order, max_delay="2", wait_for_connections="5") == 0
+    assert paths(server) == ["/a/quit"]

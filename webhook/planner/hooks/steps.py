@@ -24,6 +24,7 @@ class Traffic(Struct, frozen=True, gc=False):
     pod: Pod
     ports: tuple[int, ...]
     follows: bool  # it is the main container's, and this one must not let go first
+    has_company: bool  # `before` or the hook runs beside the steps
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -69,33 +70,45 @@ class Pause(Step, frozen=True):
 
 
 # The kernel counts accepted connections, as PassiveOpens. The probes earn `credit` at their own
-# rate, and connections spend it, so an overdraft is traffic. That puts off the end by twice the
-# longest gap in the traffic so far, and two seconds. Steady traffic leaves the credit whole, so
-# that the first probe after it is not taken for a straggler.
+# rate, and connections spend it, so an overdraft is traffic. It goes on for as long as each look
+# finds a connection. The first look that finds none fills the credit, which probes alone can't
+# overdraw. Traffic puts off the end by 4 s and twice its longest silence so far, 12 s at the most.
+# With no clock, or no free PID for the subshell's own sleep, the delay is the fixed one.
 _MAX_DELAY = Text("""\
 ( # Serve on while more connections arrive than the probes explain.
 @clock
-look() { while read -r row x x x x x n x; do [ "$row" != Tcp: ] || opens=$n; done </proc/net/snmp
-@{outside}}
-clock || { @tool sleep @least; exit; }
-end=$((now + @first_look)) limit=$((now + @limit)) seen=$now earlier=0 gap=0
-full=@credit credit=@credit opens=0; look
-while was=$now old=$opens; tick; do look
-  credit=$(((credit < full ? credit : full) + (now - was) * @rate - (opens - old) * @connection))
+look() { while read -r row x x x x x n x; do [ "$row" != Tcp: ] || all=$n; done </proc/net/snmp
+@{own_calls}  opens=$((all - own > opens ? all - own : opens)); }
+stay() { end=$(($1 > limit ? limit : $1 > end ? $1 : end)); }
+clock || exit
+began=$now seen=$now limit=$((now + @limit)) end=0 silence=0 doubt=@doubt
+full=@credit credit=@credit all=0 own=0 opens=0; stay $((now + @first_look)); look
+while was=$now old=$opens; @{tell}tick; do look
+@{hear}  credit=$((credit + (now - was) * @rate - (opens - old) * @connection))
   if [ $credit -lt 0 ]; then
-    gap=$((gap > now - seen ? gap : now - seen)); earlier=$seen seen=$now credit=0
-    next=$((now + (gap < 400 ? 2 * gap : 800) + @quiet))
-    end=$((next > limit ? limit : next > end ? next : end))
-  fi
-  [ $((now - earlier)) -gt 250 ] || credit=$full
-done )""")
-# Connections that came with no packet from outside are the containers' calls to each other.
-_FROM_OUTSIDE = """\
-  had=$bytes bytes=0
-  while read -r row n x; do case $row in lo:) ;; *:) bytes=$((bytes + n));; esac
-  done </proc/net/dev
-  [ $bytes = 0 ] || [ $bytes != "$had" ] || old=$opens
-"""
+    silence=$((silence > was - seen ? silence : was - seen)); seen=$now credit=0
+    stay $((now + 400 + 2 * (silence < 400 ? silence : 400) + doubt))
+  else credit=$((seen == was || credit > full ? full : credit)); fi
+done ) 2>/dev/null || @tool sleep @least""")
+# Containers look at different moments, so they would judge sparse traffic differently. They agree
+# through /dev/shm, which a pod shares. A follower that hears nothing waits for a longer silence.
+_TELL = '[ $end = "$told" ] || echo $((told = end)) >>/dev/shm/.lameduck; '
+_HEAR = Text("""\
+  while read -r n; do [ "$n" -gt $began ] && stay $((n + @margin)) && doubt=0; done \\
+    </dev/shm/.lameduck
+""")
+# Over loopback, and to no port of the server, a connection is the pod's own affair: `before` calls
+# an admin port, or the app its database proxy. Each lingers in the kernel's table for a minute, and
+# the sum of its ports tells it from the others. One that is missed counts as traffic.
+_OWN_CALLS = Text(r"""  for pair in $(@tool sed -nE '/:(@ports) /d
+    s/^[^:]*: [0F]*(100007F|1000000):(....) [0F]*(100007F|1000000):(....) .*/0x\2+0x\4/p' \
+    /proc/net/tcp /proc/net/tcp6); do own=$((own + ((call$(($pair)) += 1) == 1))); done
+""")
+_MAX_SERVER_PORTS = 100  # sed tries each of them on each socket, every second
+# In hundredths of a second.
+_PROBE_LATENESS = 80
+_SHORTEST_LOOK = 150
+_DOUBT = 2000
 
 
 class MaxDelay(Step, frozen=True):
@@ -103,8 +116,9 @@ class MaxDelay(Step, frozen=True):
 
     least: int = 0
     probes: Probes = Probes()
-    sidecars: bool = False
+    ports: tuple[int, ...] = ()  # the server's, if other programs of the pod may call each other
     follows: bool = False
+    confers: bool = False  # with the pod's other containers
 
     name = "max-delay"
     starts_at_deletion = True
@@ -115,7 +129,10 @@ class MaxDelay(Step, frozen=True):
             return None
         containers = [slot.container for slot in traffic.pod.slots()]
         probes = readiness_probes(traffic.pod, containers)
-        return cls(timing.max_delay, timing.pause, probes, len(containers) > 1, traffic.follows)
+        has_callers = traffic.has_company or len(containers) > 1
+        ports = traffic.ports if has_callers and len(traffic.ports) <= _MAX_SERVER_PORTS else ()
+        confers = len(containers) > 1 and not traffic.pod.spec.host_ipc
+        return cls(timing.max_delay, timing.pause, probes, ports, traffic.follows, confers)
 
     def shown_in(self, timing: Timing) -> Timing:
         return replace(timing, pause=self.least, max_delay=self.limit)
@@ -128,21 +145,21 @@ class MaxDelay(Step, frozen=True):
         return cls(numbers[-1], least=numbers[0])
 
     def text(self, tool: str) -> str:
-        # A follower looks at other moments than the main container. It makes up for that by
-        # looking a little longer, forgiving no late probe, and waiting for a longer silence.
-        first_look = (self.least * 100 or 140) + (50 if self.follows else 0)
-        lateness = 0 if self.follows else 100
+        # A follower goes a second later, since the others may decide to stay at their last look.
+        margin = 100 if self.follows else 0
         return _MAX_DELAY.fill(
             clock=_CLOCK.fill(tool=tool),
             tool=tool,
-            outside=_FROM_OUTSIDE if self.sidecars else "",
+            own_calls=_OWN_CALLS.fill(tool=tool, ports=_hex(self.ports, "|")) if self.ports else "",
+            tell=_TELL if self.confers and not self.follows else "",
+            hear=_HEAR.fill(margin=margin) if self.confers else "",
+            doubt=_DOUBT if self.follows else 0,
             least=self.least,
-            first_look=min(first_look, self.limit * 100),
+            first_look=(self.least * 100 or _SHORTEST_LOOK) + margin,
             limit=self.limit * 100,
-            credit=self.probes.burst + self.probes.rate * lateness,
+            credit=self.probes.burst + self.probes.rate * _PROBE_LATENESS,
             rate=self.probes.rate,
             connection=CONNECTION,
-            quiet=500 if self.follows else 200,
         )
 
 
@@ -190,8 +207,7 @@ class WaitForConnections(Step, frozen=True):
     def opening(self, tool: str) -> str:
         # A follower can't see the main container's processes.
         table = _OWN_SOCKETS if self.host_network and not self.follows else _EVERY_SOCKET
-        ports = " ".join(f"{port:04X}" for port in self.ports)
-        return _PORTS.fill(table=table.fill(tool=tool), ports=ports)
+        return _PORTS.fill(table=table.fill(tool=tool), ports=_hex(self.ports, " "))
 
     def text(self, tool: str) -> str:
         looks = 3 if self.follows else 1
@@ -213,3 +229,7 @@ class Hold(Step, frozen=True):
 
 # In the order in which they run.
 STEPS: tuple[type[Step], ...] = (Pause, MaxDelay, WaitForConnections, Hold)
+
+
+def _hex(ports: tuple[int, ...], separator: str) -> str:
+    return separator.join(f"{port:04X}" for port in ports)

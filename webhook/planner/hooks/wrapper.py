@@ -67,9 +67,10 @@ class Wrapper(Struct, frozen=True, gc=False):
 
     def timed(self, timing: Timing, pod: Pod, ports: tuple[int, ...], follows: bool) -> "Wrapper":
         """With the steps that give this timing. `follows`: the traffic is the main container's."""
-        traffic = Traffic(pod, ports, follows)
+        ordered = replace(self, order=timing.order)
+        traffic = Traffic(pod, ports, follows, ordered._has_company)
         steps = (kind.asked_by(timing, traffic) for kind in STEPS)
-        return replace(self, order=timing.order, steps=tuple(filter(None, steps)))
+        return replace(ordered, steps=tuple(filter(None, steps)))
 
     def shown_in(self, bare: Timing) -> Timing:
         """The timing of a hook in this wrapper."""
@@ -81,7 +82,7 @@ class Wrapper(Struct, frozen=True, gc=False):
     def argv(self) -> tuple[str, ...]:
         arguments = (*(word for argv in self.before for word in argv), *self.carried, *self.hook)
         rescue = [variables.RESCUE] if self.rescues else []
-        if self.before or self._hook_runs_beside:
+        if self._has_company:
             inner = "\n".join([*self._guard(), *self._body()])
             arguments = (inner, *self.shell, *arguments)
             hide = _HIDE.fill(shell=_words(1, 1 + len(self.shell)), count=len(arguments))
@@ -109,6 +110,10 @@ class Wrapper(Struct, frozen=True, gc=False):
         return self.order is Order.HOOK_FIRST and bool(self.hook)
 
     @property
+    def _has_company(self) -> bool:
+        return bool(self.before) or self._hook_runs_beside
+
+    @property
     def _tool(self) -> str:
         return self.shell[0] if self.shell in toolbox.SHELLS else _FULL_PATH
 
@@ -120,7 +125,7 @@ class Wrapper(Struct, frozen=True, gc=False):
     @property
     def _before_bounds(self) -> list[int]:
         """Where each `before` starts among the arguments, and then where the hook does."""
-        hidden = 1 + len(self.shell) if self.before or self._hook_runs_beside else 0
+        hidden = 1 + len(self.shell) if self._has_company else 0
         return list(accumulate(map(len, self.before), initial=hidden))
 
     def _guard(self) -> list[str]:
