@@ -43,7 +43,7 @@ def reader(kubectl, tmp_path):
 
 def test_it_finds_the_pod_that_came_during_an_outage_and_its_command_cures_it(kubectl, serve):
     webhook = serve(failure_policy="Ignore")
-    kubectl.apply(deployment("web", {"delay": "1s"}), manifests.service("web"))
+    kubectl.apply(deployment("web", {"delay": "1s"}))
     [first] = wait_until(lambda: kubectl.items("pods"), "the first pod")
     webhook.stop()
     kubectl("scale", "deployment/web", "--replicas=2")
@@ -110,7 +110,7 @@ def test_a_fleet_that_has_not_opted_in_and_its_preview(kubectl, webhook, tmp_pat
         file.unlink()
 
     assert {name: list(found) for name, found in findings(now).items()} == {
-        "web": ["no-delay"],
+        "web": ["no-delay", "eviction-outage"],
         "slow": ["over-budget"],
         "db": ["statefulset-scale-down"],
         "idle": ["statefulset-at-zero"],
@@ -118,7 +118,7 @@ def test_a_fleet_that_has_not_opted_in_and_its_preview(kubectl, webhook, tmp_pat
     }
     [web] = preview["workloads"]
     assert web["grace"] == {"before": 30, "after": 37}
-    assert [finding["id"] for finding in web["findings"]] == ["grace-extended"]
+    assert [finding["id"] for finding in web["findings"]] == ["eviction-outage", "grace-extended"]
 
 
 def test_the_hooks_that_it_calls_broken_fail_and_their_events_are_shown(kubectl):
@@ -161,6 +161,7 @@ def test_missing_rights_give_a_partial_report(kubectl, reader):
         "namespaces",
         "mutatingwebhookconfigurations",
         "services",
+        "poddisruptionbudgets",
         f"pods outside {kubectl.namespace}",
         "statefulsets",
         "events",

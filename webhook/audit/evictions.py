@@ -7,7 +7,7 @@ import msgspec
 import yaml
 
 from webhook.audit.advice import rolling_restart
-from webhook.audit.replicas import autoscaler_of, least_replicas
+from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
 from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
@@ -21,6 +21,7 @@ from webhook.wording import count, some
 
 # These start a new pod as soon as the old one begins to stop.
 _REPLACED_AT_ONCE = kinds.REPLICATED.keys() - {kinds.STATEFUL_SET.name}
+_ACCEPT = f"drain at a quiet time, and set {PREFIX}accept: {FindingId.EVICTION_OUTAGE}"
 
 
 def eviction_blocked(workload: Workload, world: World) -> Iterator[Finding]:
@@ -57,16 +58,17 @@ def eviction_outage(workload: Workload, world: World) -> Iterator[Finding]:
         else:
             budget = _budget_for(workload)
         message = f"a drain of {node} takes all of its ready pods at once; {cure}"
-    elif workload.id.kind == kinds.STATEFUL_SET.name and not (
-        world.draining or workload.shutdown.max_delay
-    ):
-        return  # no-spare-replica names the same cause, with the same cure
+    elif rollout_has_gap(workload, world) and not (world.draining or workload.shutdown.max_delay):
+        return  # no-spare-replica says it, for a rollout and a drain alike
     else:
         has, cure = "its only replica", "set replicas: 2"
         if scaler:
             has, cure = "the one replica that its autoscaler keeps", "raise its minimum to 2"
             place = scaler.place("minReplicas", "minReplicaCount")
-        if _gets_traffic_to_the_end(workload) and not workload.shutdown.main.settings.max_delay:
+        asked = workload.shutdown.main.settings.max_delay
+        if claim := _claim_of_one_node(workload, world):
+            cure = f"only one node can mount its volume {claim}, so {_ACCEPT}"
+        elif not asked and _serves_until_replaced(workload, world):
             cure += f", or {PREFIX}max-delay: 2m to serve until the new pod is ready"
         message = f"a node's drain takes {has}; {cure}"
     result = _with_a_way_out(FindingId.EVICTION_OUTAGE.finding(message), place, workload, world)
@@ -139,7 +141,7 @@ def _pods_under(budget: Budget, world: World) -> int:
 def _loses_every_pod(workload: Workload, world: World) -> bool:
     if not (workload.serves and is_evicted(workload, world)):
         return False
-    if workload.shutdown.max_delay and _gets_traffic_to_the_end(workload):
+    if workload.shutdown.max_delay and _serves_until_replaced(workload, world):
         return False
     ready = [pod for pod in workload.all_pods if pod.ready]
     nodes = {pod.node for pod in ready}
@@ -171,21 +173,37 @@ def _has_stand_in(workload: Workload, entrance: Entrance, nodes: set[str], world
     return False
 
 
-def _gets_traffic_to_the_end(workload: Workload) -> bool:
-    """kube-proxy sends to a terminating pod while none is ready. Most other proxies don't."""
-    meshed = any(container.facts.mesh for container in workload.shutdown.containers)
+def _serves_until_replaced(workload: Workload, world: World) -> bool:
+    """Whether max-delay bridges the time until a new pod is ready.
+
+    kube-proxy sends to a terminating pod while none is ready, and most other proxies don't.
+    """
+    if workload.id.kind not in _REPLACED_AT_ONCE or _claim_of_one_node(workload, world):
+        return False
     ways_in = workload.for_clients
-    by_kube_proxy = all(
-        not (each.routed or each.balancers or each.service.keeps_to_its_node) for each in ways_in
-    ) and not all(each.service.is_headless for each in ways_in)
-    return workload.id.kind in _REPLACED_AT_ONCE and by_kube_proxy and not meshed
+    return not (
+        any(container.facts.mesh for container in workload.shutdown.containers)
+        or any(way.routed or way.balancers or way.service.keeps_to_its_node for way in ways_in)
+        or all(way.service.is_headless for way in ways_in)
+    )
+
+
+def _claim_of_one_node(workload: Workload, world: World) -> str | None:
+    """With such a volume, a pod on another node starts only once the old one has gone."""
+    for volume in workload.placement.volumes:
+        if name := volume.persistent_volume_claim.claim_name:
+            claim = world.named(kinds.CLAIM, workload.id.namespace, name, workload.file)
+            if claim and claim.is_for_one_node and workload.id.kind in _REPLACED_AT_ONCE:
+                return name
+    return None
 
 
 def _with_a_way_out(
     finding: Finding, place: Place | None, workload: Workload, world: World
 ) -> Result:
     """Before a drain, a restart may get this one done without changing any object."""
-    command = rolling_restart(workload).command(world) if world.draining else None
+    can_move = world.draining and not _claim_of_one_node(workload, world)
+    command = rolling_restart(workload).command(world) if can_move else None
     if command is None:
         return Result.of(finding, place=place)
     fault = finding.message.partition("; ")[0]

@@ -62,10 +62,12 @@ def no_delay(workload: Workload, world: World) -> Iterator[Finding]:
             stops = "stops"
         yield FindingId.NO_DELAY.finding(
             f"{stops} with requests still coming from {_services(entrances)}; "
-            f"{_cure(workload, container, entrances)}",
+            f"{_cure(workload, container)}",
             container.name,
             severity=Severity.INFO if side_door else None,
         )
+        if workload.assessment.could_opt_in:
+            return  # That one annotation cures the other containers too.
 
 
 def delay_short(workload: Workload, world: World) -> Iterator[Finding]:
@@ -155,19 +157,23 @@ def no_spare_replica(workload: Workload, world: World) -> Iterator[Finding]:
     if not (controller and workload.serves and rollout_has_gap(workload, world)):
         return
     place = controller.place("strategy", "updateStrategy")
-    delay = workload.shutdown.delay
-    effect = f", and its delay lengthens that gap by {delay}s" if delay else ""
-    if kind == "Deployment" and controller.spec.strategy.type == "Recreate":
-        fault = f"the strategy Recreate leaves no ready pod during a rollout{effect}"
-        cure = "use RollingUpdate if two pods may run at once"
-    elif kind == "StatefulSet" and least_replicas(workload, world) == 1:
-        fault = f"a rollout or a node's drain takes its only replica{effect}"
-        cure = f"run more replicas if the app allows it, or set {PREFIX}accept: no-spare-replica"
-        place = (autoscaler_of(workload, world) or controller).place("minReplicas", "replicas")
+    lone = kind != "DaemonSet" and least_replicas(workload, world) == 1
+    during = "during a rollout or a node's drain" if lone else "during a rollout"
+    recreates = controller.spec.strategy.type == "Recreate"
+    # In a Deployment's rolling update, the new pods don't wait for the old ones to go.
+    if (delay := workload.shutdown.delay) and (recreates or kind != "Deployment"):
+        during += f", and its delay lengthens that gap by {delay}s"
+    accept = f"or set {PREFIX}accept: {FindingId.NO_SPARE_REPLICA}"
+    if recreates:
+        cause, cure = "the strategy Recreate", f"use RollingUpdate if two pods may run, {accept}"
+    elif kind == "StatefulSet" and lone:
+        cause, cure = "a single replica", f"run more replicas if the app allows it, {accept}"
+        scaled_by = autoscaler_of(workload, world) or controller
+        place = scaled_by.place("minReplicas", "minReplicaCount", "replicas")
     else:
-        fault = "its maxUnavailable leaves no ready pod during a rollout"
-        cure = "lower that, and raise maxSurge" if kind == "Deployment" else "lower that"
-    yield Result.of(FindingId.NO_SPARE_REPLICA.finding(f"{fault}; {cure}"), place=place)
+        cause, cure = "its maxUnavailable", "lower that, or run more replicas"
+    finding = FindingId.NO_SPARE_REPLICA.finding(f"{cause} leaves no ready pod {during}; {cure}")
+    yield Result.of(finding, place=place)
 
 
 def namespace_excluded(workload: Workload, world: World) -> Iterator[Finding]:
@@ -243,12 +249,13 @@ def _waits_by_choice(container: ContainerShutdown) -> bool:
     return container.action is Action.WRAPPED and not container.settings.delay
 
 
-def _cure(workload: Workload, container: ContainerShutdown, entrances: list[Entrance]) -> str:
+def _cure(workload: Workload, container: ContainerShutdown) -> str:
     assessment = workload.assessment
     if workload.excluded:
         return f"the webhook never sees its namespace, so {_USE_INJECT}"
     if assessment.could_opt_in:
-        lag = max((lag for lag in _lags(workload, entrances) if lag.certain), default=None)
+        lags = _lags(workload, workload.for_clients)
+        lag = max((lag for lag in lags if lag.certain), default=None)
         setting = lag.setting if lag else f'{ENABLED_LABEL}: "true"'
         return f"annotate the pod template with {setting}"
     if assessment.plan.outcome is Outcome.NOT_ENABLED:

@@ -76,7 +76,13 @@ class World(ABC):
         if workload.file is None:
             return found
         best = self.once(("closest", kind), lambda: self._closest_matches(kind))
-        return [each for each in found if _closeness(each.file, workload.file) == best[id(each)]]
+
+        def is_for_it(each: S) -> bool:
+            metadata, closeness = each.metadata, _closeness(each.file, workload.file)
+            namesake = self.named(kind, metadata.namespace, metadata.name, workload.file) or each
+            return closeness >= max(best[id(each)], _closeness(namesake.file, workload.file))
+
+        return list(filter(is_for_it, found))
 
     def selected_by(self, kind: Kind[S], selecting: S) -> list[Workload]:
         def index() -> dict[object, list[Workload]]:

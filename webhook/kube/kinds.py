@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from webhook.kube.budgets import Budget
-from webhook.kube.objects import ConfigMap, Controller, Event, LivePod, Named, Node, Service
+from webhook.kube.objects import Claim, ConfigMap, Controller, Event, LivePod, Named, Node, Service
 from webhook.kube.registration import MutatingConfiguration
 from webhook.kube.routes import (
     ControllerClass,
@@ -99,6 +99,9 @@ CRON_JOB = _workload(
     "CronJob", "batch/v1", "cj", template=("spec", "jobTemplate", "spec", "template")
 )
 
+CLAIM = _row(
+    "PersistentVolumeClaim", "v1", Claim, without="a volume may keep a pod from moving unseen"
+)
 CONFIG_MAP = _row("ConfigMap", "v1", ConfigMap)
 EVENT = _row("Event", "v1", Event, without="hooks that failed lately are not shown")
 NAMESPACE = _row("Namespace", "v1", Named, namespaced=False)

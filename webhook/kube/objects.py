@@ -117,7 +117,18 @@ class ReadinessGate(Partial, frozen=True):
     condition_type: str = ""
 
 
+class _ClaimSource(Partial, frozen=True):
+    claim_name: str = ""
+
+
+class _Volume(Partial, frozen=True):
+    persistent_volume_claim: _ClaimSource = _ClaimSource()
+
+
 class Placement(Partial, frozen=True):
+    """The part of a pod's spec that says where it can run, and when it counts as ready."""
+
+    volumes: tuple[_Volume, ...] = ()
     readiness_gates: tuple[ReadinessGate, ...] = ()
     node_name: str = ""
     priority: int = 0
@@ -178,6 +189,20 @@ class Service(Selecting, frozen=True):
 
 class ConfigMap(Named, frozen=True):
     data: dict[str, str] = {}
+
+
+class _ClaimSpec(Partial, frozen=True):
+    access_modes: tuple[str, ...] = ()
+
+
+class Claim(Named, frozen=True):
+    """A PersistentVolumeClaim."""
+
+    spec: _ClaimSpec = _ClaimSpec()
+
+    @property
+    def is_for_one_node(self) -> bool:
+        return not any(mode.endswith("Many") for mode in self.spec.access_modes)
 
 
 class RollingUpdate(Partial, frozen=True):

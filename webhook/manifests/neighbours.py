@@ -38,7 +38,8 @@ def read_controller(
 
 def read_placement(template: YamlNode) -> Placement:
     """Raises msgspec.ValidationError."""
-    return msgspec.convert(_only(template.fields_at("spec"), ("readinessGates",)), Placement)
+    fields = _only(template.fields_at("spec"), ("readinessGates", "volumes"))
+    return msgspec.convert(fields, Placement)
 
 
 def read_mounts(template: YamlNode) -> Mounts:

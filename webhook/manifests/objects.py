@@ -154,7 +154,7 @@ class Inventory:
         controller = read_controller(source, node, self.default_namespace, fields=())
         with self._if_readable(document, node, f"the strategy of this {kind}"):
             controller = read_controller(source, node, self.default_namespace)
-        with self._if_readable(document, node, f"a readiness gate of this {kind}"):
+        with self._if_readable(document, node, f"a claim or readiness gate of this {kind}"):
             placement = read_placement(node.nearest(inner))
         with self._if_readable(document, node, f"a volume of this {kind}"):
             mounts = read_mounts(node.nearest(inner))

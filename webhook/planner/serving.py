@@ -7,7 +7,7 @@ from webhook.pod import Container
 
 # Port names have at most 15 characters, so "httpmetrics" and "http-envoy-prom" both occur.
 _FOR_OPERATORS = re.compile(
-    r"metric|prometheus|telemetry|monitoring|liveness|readiness|pprof|profiling|profiler"
+    r"metric|exporter|prometheus|telemetry|monitoring|liveness|readiness|pprof|profiling|profiler"
     r"|healthz?\b|^(?:(?:https?|tcp|grpc)-)?healthcheck(?:-port)?$|\b(?:prom|probes?|livez|readyz)\b"
 )
 _ONLY_SCRAPED = re.compile(

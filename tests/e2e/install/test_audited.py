@@ -81,7 +81,7 @@ def populate(kubectl, tmp_path):
         workload("recreated", strategy={"type": "Recreate"}),
         workload("parted", "StatefulSet", podManagementPolicy="Parallel", updateStrategy=partition),
         owned,
-        workload("bare", settings={"accept": "delay-short"}),
+        workload("bare", settings={"accept": "no-delay"}),
         *map(manifests.service, ("correct", "recreated", "bare")),
         thing(
             "networking.k8s.io/v1",
@@ -125,7 +125,7 @@ def test_audit_with_the_chart_installed_and_after_it_is_removed(cluster, tmp_pat
         report, found, _ = audit("-n", "shop")
         [down] = report["webhook"]["findings"]
         assert "its Deployment ops/drainer has no ready replica" in down["message"]
-        assert "stale" in found["stale"] and not commands(found)
+        assert "stale" in found["stale"] and list(commands(found)) == ["bare"]
 
         make_ready(kubectl.within("ops"))
         report, found, _ = audit("-A")
@@ -133,23 +133,25 @@ def test_audit_with_the_chart_installed_and_after_it_is_removed(cluster, tmp_pat
         assert (installation["ready"], installation["config"]) == (True, "Deployment ops/drainer")
         assert report["webhook"]["findings"] == []
         assert {name: sorted(each) for name, each in found.items() if each} == {
-            "correct": ["delay-short"],
+            "correct": ["delay-short", "no-budget"],
             "stale": ["stale"],
-            "recreated": ["no-spare-replica", "not-applied"],
+            "recreated": ["no-budget", "no-spare-replica", "not-applied"],
             "parted": ["not-applied"],
             "solr": ["not-applied"],
-            "bare": ["delay-short", "no-delay"],
+            "bare": ["no-budget", "no-delay", "no-readiness-gate"],
             "unseen": ["namespace-excluded"],
         }
         assert "gke-neg" in found["correct"]["delay-short"]["message"]
-        assert found["bare"]["delay-short"]["accepted"]
+        assert found["bare"]["no-delay"]["accepted"]
         assert [namespace["name"] for namespace in report["namespaces"]] == ["legacy"]
         restart = "kubectl rollout restart deployment/stale -n shop"
-        assert commands(found) == {"stale": f"{restart} --kubeconfig={kubectl.kubeconfig}"}
+        label = "kubectl label namespace shop elbv2.k8s.aws/pod-readiness-gate-inject=enabled"
+        flag = f"--kubeconfig={kubectl.kubeconfig}"
+        assert commands(found) == {"stale": f"{restart} {flag}", "bare": f"{label} {flag}"}
 
         _, found, status = audit("-n", "shop", "deploy/correct", "--strict")
-        assert (list(found), status) == (["correct"], 0)
-        assert audit("-n", "shop", "deploy/correct", "--fail-on=delay-short")[2] == 1
+        assert (list(found), status) == (["correct"], 1)
+        assert audit("-n", "shop", "deploy/correct")[2] == 0
 
         helm("uninstall", *release)
         report, found, _ = audit("-n", "shop")
@@ -157,4 +159,4 @@ def test_audit_with_the_chart_installed_and_after_it_is_removed(cluster, tmp_pat
         assert (report["webhook"]["registered"], gone["severity"]) == (False, "warning")
         assert report["webhook"]["config"] == "the defaults"
         assert "new pods of shop/parted, shop/recreated, shop/solr get no" in gone["message"]
-        assert not commands(found)
+        assert list(commands(found)) == ["bare"]

@@ -119,6 +119,20 @@ def test_max_delay_is_advised_only_where_kube_proxy_sends():
     assert not advised(service(clusterIP="None"))
 
 
+@pytest.mark.parametrize(("mode", "moves"), [("ReadWriteOnce", False), ("ReadWriteMany", True)])
+def test_a_pod_whose_volume_is_for_one_node_cannot_be_moved(mode, moves):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "web"}}]
+    lone = workload(pod(server(), settings=ON, labels=LABELS, volumes=volumes), replicas=1)
+    objects = [lone, service(), thing("PersistentVolumeClaim", spec={"accessModes": [mode]})]
+    assert ("set replicas: 2" in agreed(*objects)[OUTAGE]["message"]) is moves
+    assert bool(live(*objects, on="a", draining="a")[OUTAGE].command) is moves
+
+
+def test_a_lone_replica_with_a_gap_in_its_rollout_gets_one_finding():
+    [finding] = agreed(workload(replicas=1, strategy={"type": "Recreate"}), service()).values()
+    assert finding["id"] == "no-spare-replica" and "or a node's drain" in finding["message"]
+
+
 def test_the_budget_that_it_prints_cures_it():
     printed = yaml.safe_load(agreed(workload(), service())["no-budget"]["yaml"])
     assert printed["spec"] == {"maxUnavailable": 1, "selector": {"matchLabels": LABELS}}
@@ -157,6 +171,8 @@ def test_an_object_goes_with_the_nearest_workload_that_it_matches(tmp_path):
     sound = [workload(), service(), budget(maxUnavailable=1)]
     behind_alb = [workload(), service(), budget("other", maxUnavailable=1), ingress("alb")]
     assert judged(e=sound, f=behind_alb) == [[], ["delay-short"]]
+    own_service = service(selector={"app": "other"})
+    assert judged(**{"g": [lone, service()], "g/h": [lone, own_service]}) == [[OUTAGE], []]
 
 
 def test_a_bare_pod_is_not_replaced():

@@ -283,7 +283,7 @@ def rolling(replicas, **values):
         ("Deployment", rolling(1, maxSurge=0), "its maxUnavailable"),  # 25% of 1 then becomes 1
         ("Deployment", rolling(2, maxUnavailable="99%"), None),
         ("Deployment", rolling(2, maxUnavailable="100%"), "its maxUnavailable"),
-        ("StatefulSet", {"replicas": 1}, "its only replica"),
+        ("StatefulSet", {"replicas": 1}, "a single replica"),
         ("StatefulSet", {"replicas": 2}, None),
         ("DaemonSet", {}, None),
         ("DaemonSet", {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}, "its max"),
