@@ -12,8 +12,6 @@ from tests.e2e.harness.cli import lameduck
 from tests.e2e.harness.load import load
 from tests.e2e.harness.waiting import wait_until
 
-pytestmark = pytest.mark.slow
-
 DRAINED, OTHER = "node2", "node3"
 # It takes longer to start than the delay lasts.
 SERVER = "trap exit TERM; sleep 12; echo ok >/tmp/index.html; httpd -f -p 8080 -h /tmp & wait"
@@ -50,6 +48,22 @@ ADVISED = {
 GROUPS = {"lose": LOSE | MAY_LOSE, "hang": HANG, "safe": SAFE, "advised": ADVISED}
 
 
+def budget(name, selector, limit):
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name},
+        "spec": {"selector": selector, **limit},
+    }
+
+
+def warnings_in(report):
+    return {
+        each["name"]: {f["id"] for f in each["findings"] if f["severity"] != "info"}
+        for each in report["workloads"]
+    }
+
+
 def objects(name, group, replicas, settings, budgets):
     probe = {"tcpSocket": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5}
     app = manifests.container(command=["sh", "-c", SERVER], readinessProbe=probe)
@@ -62,15 +76,12 @@ def objects(name, group, replicas, settings, budgets):
         affinity["podAntiAffinity"] = {required: [apart]}
     labels = {"drain": group}
     pod = manifests.busybox_pod(name, app, settings=settings, labels=labels, affinity=affinity)
+    if group == "advised":  # kubectl drain refuses such a pod, unless it has a flag
+        pod["spec"]["volumes"] = [{"name": "scratch", "emptyDir": {}}]
     yield manifests.workload("Deployment", pod, replicas=replicas)
     yield manifests.service(name)
     for number, limit in enumerate(budgets):
-        yield {
-            "apiVersion": "policy/v1",
-            "kind": "PodDisruptionBudget",
-            "metadata": {"name": f"{name}-{number}"},
-            "spec": {"selector": selector, **limit},
-        }
+        yield budget(f"{name}-{number}", selector, limit)
 
 
 def deploy(kubectl):
@@ -91,6 +102,7 @@ def deploy(kubectl):
     kubectl("wait", "--for=condition=Ready", "pods", "--all", "--timeout=170s")
 
 
+@pytest.mark.slow
 def test_audit_fails_the_drains_that_lose_requests_or_hang_and_its_steps_lose_none(
     kubectl, three_nodes
 ):
@@ -109,11 +121,12 @@ def test_audit_fails_the_drains_that_lose_requests_or_hang_and_its_steps_lose_no
 
     deploy(kubectl)
     status, report = audit()
-    warnings = {
-        each["name"]: {f["id"] for f in each["findings"] if f["severity"] != "info"}
-        for each in report["workloads"]
-    }
+    warnings = warnings_in(report)
     assert warnings == {name: case[3] for cases in GROUPS.values() for name, case in cases.items()}
+    stored = kubectl("get", "deployments,services,poddisruptionbudgets", "-o", "json").stdout
+    explained = warnings_in(json.loads(lameduck("explain", "-o", "json", "-", stdin=stored).stdout))
+    # Only running pods show that they share a node.
+    assert explained == {n: w - {OUTAGE} if "together" in n else w for n, w in warnings.items()}
     assert (status, audit("-l", "drain=safe")[0]) == (1, 0)
     status, report = audit("--node", DRAINED, "-l", "drain in (safe,advised)")
     assert (status, {each["name"] for each in report["workloads"]}) == (1, set(ADVISED))
@@ -139,3 +152,30 @@ def test_audit_fails_the_drains_that_lose_requests_or_hang_and_its_steps_lose_no
         name for name, (replicas, *_) in HANG.items() for _ in range(replicas)
     )
     assert not any("deletionTimestamp" in pod["metadata"] for pod in left)
+
+
+def test_it_calls_blocked_what_the_disruption_controller_allows_nothing(kubectl):
+    cases = {
+        "one-percent": (["Deployment"], {"maxUnavailable": "1%"}),
+        "rounds-up": (["Deployment"], {"minAvailable": "1%"}),
+        "bare": (["Pod"], KEEPS_ONE),
+        "beside-bare": (["Deployment", "Pod"], KEEPS_ONE),
+        "beside-daemon": (["Deployment", "DaemonSet"], KEEPS_ONE),
+        "whole-number": (["Deployment", "DaemonSet"], {"minAvailable": 1}),
+    }
+    for name, (kinds, _) in cases.items():
+        for kind in kinds:
+            place = {"labels": {"case": name}, "nodeSelector": {"kubernetes.io/hostname": OTHER}}
+            pod = manifests.busybox_pod(f"{name}-{kind.lower()}", **place)
+            kubectl.apply(pod if kind == "Pod" else manifests.workload(kind, pod))
+    pods = sum(len(kinds) for kinds, _ in cases.values())
+    wait_until(lambda: len(kubectl.items("pods")) == pods, "the pods")
+    kubectl("wait", "--for=condition=Ready", "pods", "--all", "--timeout=90s")
+    kubectl.apply(*(budget(n, {"matchLabels": {"case": n}}, c[1]) for n, c in cases.items()))
+    wait_until(lambda: all(b["status"].get("conditions") for b in kubectl.items("pdb")), "a count")
+
+    budgets = kubectl.items("pdb")
+    none_allowed = {b["metadata"]["name"] for b in budgets if not b["status"]["disruptionsAllowed"]}
+    report = json.loads(lameduck("audit", "-o", "json", "-n", kubectl.namespace).stdout)
+    blocked = {n.rpartition("-")[0] for n, found in warnings_in(report).items() if BLOCKED in found}
+    assert blocked == none_allowed == {"rounds-up", "bare", "beside-daemon"}

@@ -1,14 +1,28 @@
-"""How a workload's pods are made anew. A command is given only where it is safe to paste."""
+"""Cures that can be pasted. Each is given only where it is safe, and would work."""
 
 import shlex
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from webhook.audit.workload import Workload
+from msgspec.structs import replace
+
+from webhook.audit.workload import Workload, names_of
 from webhook.audit.world import World
 from webhook.kube.kinds import REPLICATED
 from webhook.kube.objects import ControllerSpec
 from webhook.kube.rollouts import leaves_none_ready, operator_of
+from webhook.planner import PREFIX, plan
+from webhook.pod import TemplateMeta
+from webhook.wording import span
+
+
+class Drain(NamedTuple):
+    """The check before a node's drain."""
+
+    node: str
+    pods: int  # those on it that were checked
+    commands: list[str]  # that get it done, in their order
+    notes: list[str]  # to read before they are pasted
 
 
 class Advice(NamedTuple):
@@ -38,12 +52,46 @@ def rolling_restart(workload: Workload) -> Advice:
     return advice if advice.arguments and _rolls(workload) else Advice(advice.words)
 
 
-def drain_commands(node: str, to_move: Iterable[Workload], world: World) -> list[str]:
+def drain(node: str, to_move: Iterable[Workload], world: World) -> Drain:
     """With the node cordoned, a rolling restart starts each new pod on another."""
+    here = [(each, pod) for each in world.workloads for pod in each.pods if pod.node == node]
+    evicted = [each for each, _ in here if each.is_drained]
+    # Without these flags, kubectl evicts nothing from a node that has such a pod.
+    losses = {
+        ("--delete-emptydir-data", "the emptyDir volumes of"): [
+            each for each in evicted if any(v.empty_dir for v in each.placement.volumes)
+        ],
+        ("--force", "for good, since no controller replaces them,"): [
+            each for each in evicted if each.id.kind == "Pod"
+        ],
+    }
+    flags, notes = ["--ignore-daemonsets"], []
+    for (flag, what), losers in losses.items():
+        if losers:
+            flags.append(flag)
+            notes.append(f"{flag} deletes {what} {names_of(losers)}.")
     restarts = [each for workload in to_move if (each := rolling_restart(workload).arguments)]
     waits = [("rollout", "status", *arguments[2:]) for arguments in restarts]
-    steps = [("cordon", node), *restarts, *waits, ("drain", node, "--ignore-daemonsets")]
-    return [_kubectl(arguments, world) for arguments in steps]
+    steps = [("cordon", node), *restarts, *waits, ("drain", node, *flags)]
+    return Drain(node, len(here), [_kubectl(arguments, world) for arguments in steps], notes)
+
+
+def max_delay(workload: Workload, world: World, seconds: int) -> str | None:
+    """The annotations by which the planner would grant that, if there are any."""
+    pod, namespace = workload.pod, world.namespace(workload.id.namespace, workload.pod)
+
+    def is_granted(more: dict[str, str]) -> bool:
+        metadata = replace(pod.metadata or TemplateMeta(), annotations=pod.annotations | more)
+        planned = plan(replace(pod, metadata=metadata), workload.config, namespace).shutdown
+        return planned is not None and planned.max_delay >= seconds
+
+    key, value = f"{PREFIX}max-delay", span(seconds)
+    if is_granted({key: value}):
+        return f"{key}: {value}"
+    may_have_a_shell = workload.shutdown.main.facts.shell is None
+    if may_have_a_shell and is_granted({key: value, f"{PREFIX}shell": "image"}):
+        return f"{key}: {value} and, if its image has a shell, {PREFIX}shell: image"
+    return None
 
 
 def _kubectl(arguments: tuple[str, ...], world: World) -> str:

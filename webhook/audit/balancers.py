@@ -66,9 +66,9 @@ def _of_ingresses(service: Service, port: ServicePort, world: World) -> Iterator
         name = ingress.class_name or next((c.metadata.name for c in classes if c.is_default), "")
         known = world.named(kinds.INGRESS_CLASS, "", name, ingress.file)
         annotations = ingress.metadata.annotations | service.metadata.annotations
-        profile = "ingress-nginx" if name == "nginx" and not known else _profile(name, known)
+        profile = _profile(name, known) or (None if known else _guess(name, ingress))
         # GKE goes by the annotation alone, and takes an Ingress that has no class at all.
-        if ingress.annotated_class in ("gce", "gce-internal") or not name:
+        if ingress.annotated_class in ("gce", "gce-internal") or not (name or profile):
             if _neg(service, _NEG).ingress if _NEG in annotations else not service.has_node_ports:
                 on_gke = bool(name) or any(key.startswith(_OF_GKE) for key in annotations)
                 if on_gke:
@@ -139,6 +139,19 @@ def _profile(class_name: str, known: ControllerClass | None) -> str | None:
     if known:
         return _BY_CONTROLLER.get(known.controller)
     return "gke-neg" if class_name.startswith("gke-l7-") else _BY_CLASS.get(class_name)
+
+
+def _guess(class_name: str, ingress: Ingress) -> str | None:
+    """For a class that is not at hand, such as alb-internal, by the Ingress's annotations."""
+
+    def is_annotated_for(word: str) -> bool:
+        prefix = f"{word}.ingress.kubernetes.io/"
+        annotated = any(key.startswith(prefix) for key in ingress.metadata.annotations)
+        return annotated and (word in class_name or not class_name)
+
+    if class_name == "nginx" or is_annotated_for("nginx"):
+        return "ingress-nginx"
+    return "aws-alb" if is_annotated_for("alb") else None
 
 
 def _class_target_type(known: ControllerClass | None, world: World) -> str:

@@ -7,7 +7,7 @@ from webhook.audit.balancers import balancers_before, is_routed
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
 from webhook.kube import kinds
-from webhook.kube.objects import Service, ServicePort
+from webhook.kube.objects import Named, Service, ServicePort
 from webhook.planner.serving import is_for_operators, is_only_scraped
 from webhook.pod import Container, Port
 
@@ -15,6 +15,12 @@ _ANY_PORT = ServicePort()
 # The webhook's own pods keep serving after SIGTERM, which no spec shows.
 _OUR_LABEL = ("app.kubernetes.io/name", "lameduck")
 _METRICS_SERVICE = re.compile(r"-metrics(?:-service|-svc)?$")
+_MESH_SWITCHES = {
+    ("istio-injection", "enabled"),
+    ("istio.io/dataplane-mode", "ambient"),
+    ("linkerd.io/inject", "enabled"),
+    ("sidecar.istio.io/inject", "true"),
+}
 _PEERS_PORT = re.compile(r"gossip|memberlist|serf|\braft\b|\bpeers?\b")
 
 
@@ -25,6 +31,26 @@ def entrances(workload: Workload, world: World) -> list[Entrance]:
         return []
     services = world.selecting(kinds.SERVICE, workload)
     return [each for service in services for each in _through(service, workload, world)]
+
+
+def only_kube_proxy_sends(workload: Workload, world: World) -> bool:
+    """It sends to a terminating pod while none is ready, and most other proxies don't."""
+
+    def has_a_proxy(way: Entrance) -> bool:
+        routes = (world.pointing_at(k, kinds.SERVICE, way.service) for k in kinds.PROXY_ROUTES)
+        return bool(way.routed or way.balancers or way.service.keeps_to_its_node or any(routes))
+
+    ways_in = workload.for_clients
+    by_dns = all(way.service.is_headless for way in ways_in)
+    return not (by_dns or _is_meshed(workload, world) or any(map(has_a_proxy, ways_in)))
+
+
+def _is_meshed(workload: Workload, world: World) -> bool:
+    namespace = world.named(kinds.NAMESPACE, "", workload.id.namespace, workload.file) or Named()
+    switches = namespace.metadata.labels | namespace.metadata.annotations
+    marks = (switches | workload.pod.labels | workload.pod.annotations).items()
+    has_its_proxy = any(container.facts.mesh for container in workload.shutdown.containers)
+    return has_its_proxy or not _MESH_SWITCHES.isdisjoint(marks)
 
 
 def _through(service: Service, workload: Workload, world: World) -> Iterator[Entrance]:

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 import yaml
 
-from webhook.audit.advice import rolling_restart
+from webhook.audit.advice import max_delay, rolling_restart
+from webhook.audit.entrances import only_kube_proxy_sends
 from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
 from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
@@ -14,14 +16,22 @@ from webhook.audit.world import World
 from webhook.kube import kinds
 from webhook.kube.budgets import Budget
 from webhook.kube.objects import Place
-from webhook.kube.owners import STATIC_POD
 from webhook.kube.rollouts import operator_of
 from webhook.planner import PREFIX, Finding, FindingId
 from webhook.wording import count, some
 
 # These start a new pod as soon as the old one begins to stop.
 _REPLACED_AT_ONCE = kinds.REPLICATED.keys() - {kinds.STATEFUL_SET.name}
+_UNSCALED = (kinds.DAEMON_SET.name, kinds.JOB.name, kinds.POD.name)
 _ACCEPT = f"drain at a quiet time, and set {PREFIX}accept: {FindingId.EVICTION_OUTAGE}"
+_UNTIL_REPLACED = 120  # seconds
+
+
+class _Covered(NamedTuple):
+    """What a budget selects."""
+
+    pods: int
+    unscaled: Workload | None  # it has no number of replicas, and so the budget can't be counted
 
 
 def eviction_blocked(workload: Workload, world: World) -> Iterator[Finding]:
@@ -58,18 +68,19 @@ def eviction_outage(workload: Workload, world: World) -> Iterator[Finding]:
         else:
             budget = _budget_for(workload)
         message = f"a drain of {node} takes all of its ready pods at once; {cure}"
-    elif rollout_has_gap(workload, world) and not (world.draining or workload.shutdown.max_delay):
-        return  # no-spare-replica says it, for a rollout and a drain alike
+    elif _no_spare_replica_says_it(workload, world):
+        return
     else:
-        has, cure = "its only replica", "set replicas: 2"
+        has, cure = "its only replica", "set replicas: 2 if the app allows it"
         if scaler:
             has, cure = "the one replica that its autoscaler keeps", "raise its minimum to 2"
             place = scaler.place("minReplicas", "minReplicaCount")
-        asked = workload.shutdown.main.settings.max_delay
         if claim := _claim_of_one_node(workload, world):
             cure = f"only one node can mount its volume {claim}, so {_ACCEPT}"
-        elif not asked and _serves_until_replaced(workload, world):
-            cure += f", or {PREFIX}max-delay: 2m to serve until the new pod is ready"
+        elif _serves_until_replaced(workload, world) and (
+            setting := max_delay(workload, world, _UNTIL_REPLACED)
+        ):
+            cure += f", or serve until the new pod is ready with {setting}"
         message = f"a node's drain takes {has}; {cure}"
     result = _with_a_way_out(FindingId.EVICTION_OUTAGE.finding(message), place, workload, world)
     yield result if result.command else Result.of(result, yaml=budget)
@@ -91,20 +102,34 @@ def no_budget(workload: Workload, world: World) -> Iterator[Finding]:
 
 
 def is_evicted(workload: Workload, world: World) -> bool:
-    """A drain leaves a DaemonSet's pods and static ones, and a Job's are soon gone."""
-    if workload.id.kind in (kinds.DAEMON_SET.name, STATIC_POD) or workload.pod.runs_to_completion:
-        return False
-    return least_replicas(workload, world) > 0
+    """A Job's pods are soon gone, so they count only for the drain that is about to begin."""
+    lasts = world.draining or not workload.pod.runs_to_completion
+    return bool(lasts) and workload.is_drained and least_replicas(workload, world) > 0
+
+
+def _no_spare_replica_says_it(workload: Workload, world: World) -> bool:
+    """Whether the lone replica is also why a rollout has a gap. Recreate is a cause of its own."""
+    recreates = workload.controller and workload.controller.spec.strategy.type == "Recreate"
+    expects_no_outage = workload.shutdown.max_delay
+    return rollout_has_gap(workload, world) and not (
+        recreates or expects_no_outage or world.draining
+    )
 
 
 def _refusal(budget: Budget, workload: Workload, world: World) -> str | None:
     """Why the budget holds up a drain, and the cure."""
-    name, pods = f"the PodDisruptionBudget {budget.metadata.name}", _pods_under(budget, world)
-    status = budget.status
+    name, status = f"the PodDisruptionBudget {budget.metadata.name}", budget.status
     if world.draining:
         here = [pod for pod in workload.pods if pod.node == world.draining and pod.started]
         if not any(pod.ready or budget.holds_unready_pods for pod in here):
             return None
+    pods, unscaled = _covered_by(budget, world)
+    if unscaled:
+        return (
+            f"{name} ({budget.limit}) allows no eviction, since it selects the {unscaled.id.kind} "
+            f"{unscaled.id.name}, which has no number of replicas; narrow its selector, or give "
+            "minAvailable a whole number instead"
+        )
     if budget.allows(pods):
         if not (world.draining and status.observed_generation) or status.disruptions_allowed:
             return None
@@ -115,27 +140,36 @@ def _refusal(budget: Budget, workload: Workload, world: World) -> str | None:
     cure = "give the budget maxUnavailable: 1 instead"
     if operator := operator_of(budget):
         cure = f"it belongs to the {operator}, so change it there"
+    elif workload.id.kind in _UNSCALED:
+        cure = "wait for its pods to end, or remove the budget"
     elif pods == 1 and workload.serves:
         cure = f"run two replicas, and {cure}"
     return f"{name} ({budget.limit}) allows no eviction of its {count(pods, 'pod')}; {cure}"
 
 
-def _pods_under(budget: Budget, world: World) -> int:
-    def add_up() -> int:
+def _covered_by(budget: Budget, world: World) -> _Covered:
+    def add_up() -> _Covered:
         selected = defaultdict(list)
         for each in world.selected_by(kinds.BUDGET, budget):
-            if not each.pod.runs_to_completion:
+            if world.draining or not each.pod.runs_to_completion:
                 selected[each.id].append(each)
         pods = ready = 0
-        for variants in selected.values():
-            running = [pod for variant in variants for pod in variant.pods]
-            whole = len(running) == len(variants[0].all_pods)
-            pods += least_replicas(variants[0], world) if whole else len(running)
+        unscaled = []
+        for first, *others in selected.values():
+            running = [pod for variant in (first, *others) for pod in variant.pods]
             ready += sum(pod.ready for pod in running)
+            if budget.needs_scale and first.id.kind in _UNSCALED:
+                unscaled.append(first)
+            else:
+                whole = len(running) == len(first.all_pods)
+                pods += least_replicas(first, world) if whole else len(running)
         # An audit of some workloads has not seen the others that share their budget.
-        return pods + max(0, budget.status.current_healthy - ready)
+        pods += max(0, budget.status.current_healthy - ready)
+        # The disruption controller passes over bare pods, and gives up on the other kinds.
+        fatal = (each for each in unscaled if each.id.kind != kinds.POD.name or not pods)
+        return _Covered(pods, next(fatal, None))
 
-    return world.once(("pods under", id(budget)), add_up)
+    return world.once(("covered", id(budget)), add_up)
 
 
 def _loses_every_pod(workload: Workload, world: World) -> bool:
@@ -156,7 +190,7 @@ def _loses_every_pod(workload: Workload, world: World) -> bool:
     if any(eviction_blocked(workload, world)):
         return False
     budgets = world.selecting(kinds.BUDGET, workload)
-    if any(budget.allows(_pods_under(budget, world)) < at_risk for budget in budgets):
+    if any(budget.allows(_covered_by(budget, world).pods) < at_risk for budget in budgets):
         return False
     ways_in = workload.for_clients or workload.entrances
     return not all(_has_stand_in(workload, entrance, nodes, world) for entrance in ways_in)
@@ -174,18 +208,9 @@ def _has_stand_in(workload: Workload, entrance: Entrance, nodes: set[str], world
 
 
 def _serves_until_replaced(workload: Workload, world: World) -> bool:
-    """Whether max-delay bridges the time until a new pod is ready.
-
-    kube-proxy sends to a terminating pod while none is ready, and most other proxies don't.
-    """
-    if workload.id.kind not in _REPLACED_AT_ONCE or _claim_of_one_node(workload, world):
-        return False
-    ways_in = workload.for_clients
-    return not (
-        any(container.facts.mesh for container in workload.shutdown.containers)
-        or any(way.routed or way.balancers or way.service.keeps_to_its_node for way in ways_in)
-        or all(way.service.is_headless for way in ways_in)
-    )
+    """Whether max-delay bridges the time until a new pod is ready."""
+    replaced = workload.id.kind in _REPLACED_AT_ONCE and not _claim_of_one_node(workload, world)
+    return replaced and only_kube_proxy_sends(workload, world)
 
 
 def _claim_of_one_node(workload: Workload, world: World) -> str | None:

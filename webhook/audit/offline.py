@@ -24,6 +24,8 @@ class ManifestReport(Report):
     def unread(self) -> Iterator[Unread]:
         for problem in self.inventory.problems:
             yield Unread(Severity.ERROR, problem.message, problem.file, problem.line)
+        for problem in self.inventory.passed_over:
+            yield Unread(Severity.WARNING, problem.message, problem.file, problem.line)
 
     def with_manifests(self) -> Iterable[tuple[WorkloadManifest, Judged]]:
         return zip(self.inventory.workloads, self.workloads, strict=True)

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from webhook.audit.advice import drain_commands
+from webhook.audit.advice import Drain, drain
 from webhook.audit.entrances import entrances
 from webhook.audit.events import attach_events
 from webhook.audit.evictions import is_evicted
@@ -63,13 +62,9 @@ class AuditScope:
     draining: str | None = None  # a node
     kubectl_flags: Sequence[str] = ()  # make a command go to the cluster that is read
 
-
-class Drain(NamedTuple):
-    """The check before a node's drain."""
-
-    node: str
-    pods: int  # those on it that were checked
-    commands: list[str]  # that get it done, in their order
+    @property
+    def is_whole(self) -> bool:
+        return not (self.namespace or self.selector or self.workload)
 
 
 @dataclass
@@ -151,10 +146,9 @@ class _Scan:
         return ClusterReport(judged, others, world.webhooks, world.kubelets, world.gaps())
 
     def _before_drain(self, node: str, workloads: list[Workload]) -> ClusterReport:
-        world, judged, pods = self._world, [], 0
+        world, judged = self._world, []
         for workload in workloads:
             here = {pod.name for pod in workload.all_pods if pod.node == node}
-            pods += len(here)
             if here and is_evicted(workload, world):
                 results = [
                     replace(result, pods=tuple(sorted(here.intersection(result.pods))))
@@ -164,8 +158,10 @@ class _Scan:
                 if results := [result for result in results if result.pods]:
                     judged.append(Judged(workload, results))
         moved = [w for w, results in judged if any(r.command and not r.accepted for r in results)]
-        drain = Drain(node, pods, drain_commands(node, moved, world))
-        return ClusterReport(judged, {}, world.webhooks, {}, world.gaps(), drain)
+        steps = drain(node, moved, world)
+        if not self._scope.is_whole:
+            steps.notes.append("Only the chosen pods were checked, and a drain takes all.")
+        return ClusterReport(judged, {}, world.webhooks, {}, world.gaps(), steps)
 
     def _check_node(self, name: str) -> None:
         """A misspelt name would pass for a node that is safe to drain."""
@@ -274,10 +270,9 @@ class _Scan:
 
     def _read_nodes(self) -> None:
         self._progress("nodes")
-        scope, world = self._scope, self._world
+        world = self._world
         hosts = {pod.node for workload in world.workloads for pod in workload.pods if pod.node}
-        every_node = not (scope.namespace or scope.selector or scope.workload)
-        world.kubelets = read_kubelets(self._access, hosts, every_node, self._progress)
+        world.kubelets = read_kubelets(self._access, hosts, self._scope.is_whole, self._progress)
 
 
 def _with_todays_settings(pod: Pod, controller: Controller | None) -> Pod:

@@ -78,11 +78,8 @@ class HookScripts:
                 f"needs {timing.need}s but the grace period is {grace}s: its hook takes "
                 f"{timing.hook}s with {file.key} from the ConfigMap {file.config_map}; {cure}"
             )
-            if timing.duration < grace:
-                kind, severity = FindingId.RESERVE_SHORT, Severity.INFO
-            else:
-                kind, severity = FindingId.OVER_BUDGET, Severity.WARNING
-            findings.append(kind.finding(message, container.name, severity=severity))
+            kind = FindingId.RESERVE_SHORT if timing.duration < grace else FindingId.OVER_BUDGET
+            findings.append(kind.finding(message, container.name, severity=Severity.WARNING))
         return findings
 
     def _inlined(self, container: Container) -> Container:

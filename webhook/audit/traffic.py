@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from webhook.audit.advice import Advice, restart
+from webhook.audit.advice import Advice, max_delay, restart
 from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
 from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
@@ -47,12 +47,8 @@ class _Lag(NamedTuple):
 
 
 def no_delay(workload: Workload, world: World) -> Iterator[Finding]:
-    shutdown = workload.shutdown
-    reached = list(_needing_a_delay(workload, world))
-    # Where the pod has its delay, only a side door lacks one.
-    side_door = any(_serves_for(container, shutdown) for container, _ in reached)
-    for container, entrances in reached:
-        if _serves_for(container, shutdown) or _waits_by_choice(container):
+    for container, entrances in _needing_a_delay(workload, world):
+        if _serves_for(container, workload.shutdown) or _waits_by_choice(container):
             continue
         if not container.timing.hook_known:
             stops = "shows no delay in its spec, so it may stop"
@@ -62,9 +58,8 @@ def no_delay(workload: Workload, world: World) -> Iterator[Finding]:
             stops = "stops"
         yield FindingId.NO_DELAY.finding(
             f"{stops} with requests still coming from {_services(entrances)}; "
-            f"{_cure(workload, container)}",
+            f"{_cure(workload, container, world)}",
             container.name,
-            severity=Severity.INFO if side_door else None,
         )
         if workload.assessment.could_opt_in:
             return  # That one annotation cures the other containers too.
@@ -81,9 +76,8 @@ def delay_short(workload: Workload, world: World) -> Iterator[Finding]:
             lag for lag in lags if lag.seconds > (longest if lag.new_connections else has)
         )
         if lag := max(outlasting, default=None):
-            other = f"{PREFIX}max-delay: {max(120, lag.seconds)}s"
-            if not lag.new_connections:
-                other = f"measure the time with `{LAMEDUCK} drill`"
+            stays = lag.new_connections and max_delay(workload, world, max(120, lag.seconds))
+            other = stays or f"measure the time with `{LAMEDUCK} drill`"
             yield FindingId.DELAY_SHORT.finding(
                 f"its delay is {has}s, but {lag.sender} may send for {lag.seconds}s; "
                 f"set {lag.setting}, or {other}",
@@ -144,10 +138,13 @@ def stays_in_service(workload: Workload, world: World) -> Iterator[Finding]:
     ]
     if kept:
         public = any(each.routed or each.service.spec.type == "LoadBalancer" for each in kept)
+        balanced = not all(each.service.is_headless for each in kept)
+        takes_clients = public or (balanced and not workload.for_clients)
+        loses = takes_clients and not rollout_has_gap(workload, world)
         finding = FindingId.STAYS_IN_SERVICE.finding(
             f"publishNotReadyAddresses keeps it in {_services(kept)} until it is gone, whatever "
             "its delay; use that only for peers, and give clients a Service without it",
-            severity=Severity.WARNING if public else None,
+            severity=Severity.WARNING if loses else None,
         )
         yield Result.of(finding, place=kept[0].service.place("publishNotReadyAddresses"))
 
@@ -158,8 +155,8 @@ def no_spare_replica(workload: Workload, world: World) -> Iterator[Finding]:
         return
     place = controller.place("strategy", "updateStrategy")
     lone = kind != "DaemonSet" and least_replicas(workload, world) == 1
-    during = "during a rollout or a node's drain" if lone else "during a rollout"
     recreates = controller.spec.strategy.type == "Recreate"
+    during = "during a rollout" + (" or a node's drain" if lone and not recreates else "")
     # In a Deployment's rolling update, the new pods don't wait for the old ones to go.
     if (delay := workload.shutdown.delay) and (recreates or kind != "Deployment"):
         during += f", and its delay lengthens that gap by {delay}s"
@@ -193,7 +190,11 @@ def _needing_a_delay(
     entrances = workload.for_clients
     if workload.assessment.plan.skipped is SkipReason.NOT_SERVING:
         entrances = [entrance for entrance in entrances if entrance.routed]
-    if entrances and not (workload.shutdown.drains_itself or rollout_has_gap(workload, world)):
+    if not entrances or workload.shutdown.drains_itself:
+        return
+    # Whatever its strategy, a drain leaves the replicas on other nodes.
+    others_stay = world.draining and least_replicas(workload, world) > 1
+    if others_stay or not rollout_has_gap(workload, world):
         yield from _reached(workload, entrances)
 
 
@@ -223,7 +224,8 @@ def _lags(workload: Workload, entrances: list[Entrance]) -> Iterator[_Lag]:
         if entrance.service.keeps_to_its_node and not entrance.balancers:
             sender = f"under externalTrafficPolicy: Local, {_services([entrance])}"
             seconds = _UNTIL_THE_NODE_FAILS_ITS_CHECK
-            yield _Lag(True, seconds, sender, f"{PREFIX}delay: {seconds}s", True)
+            balanced = entrance.routed or entrance.service.spec.type == "LoadBalancer"
+            yield _Lag(balanced, seconds, sender, f"{PREFIX}delay: {seconds}s", True)
     if all(each.service.is_headless and not each.routed for each in entrances):
         sender = f"clients that cache the addresses of {_services(entrances)}"
         yield from by_profile("headless-dns", sender, certain=False)
@@ -241,7 +243,7 @@ def _serves_for(container: ContainerShutdown, shutdown: Shutdown) -> int:
         until_signal = max(timing.delay, timing.sleeps)  # it stops nothing before it sleeps
     elif container.sidecar and not container.has_own_hook:
         until_signal = max(timing.delay, shutdown.delay)  # its signal waits for the main container
-    return until_signal
+    return until_signal + container.facts.delay
 
 
 def _waits_by_choice(container: ContainerShutdown) -> bool:
@@ -249,7 +251,7 @@ def _waits_by_choice(container: ContainerShutdown) -> bool:
     return container.action is Action.WRAPPED and not container.settings.delay
 
 
-def _cure(workload: Workload, container: ContainerShutdown) -> str:
+def _cure(workload: Workload, container: ContainerShutdown, world: World) -> str:
     assessment = workload.assessment
     if workload.excluded:
         return f"the webhook never sees its namespace, so {_USE_INJECT}"
@@ -257,7 +259,8 @@ def _cure(workload: Workload, container: ContainerShutdown) -> str:
         lags = _lags(workload, workload.for_clients)
         lag = max((lag for lag in lags if lag.certain), default=None)
         setting = lag.setting if lag else f'{ENABLED_LABEL}: "true"'
-        return f"annotate the pod template with {setting}"
+        then = f", and install the chart or use `{LAMEDUCK} inject`"
+        return f"annotate the pod template with {setting}{then if world.webhook_is_gone() else ''}"
     if assessment.plan.outcome is Outcome.NOT_ENABLED:
         return f"opt it in, or set {PREFIX}accept: no-delay"
     if assessment.plan.outcome is Outcome.INVALID_SETTING:

@@ -1,14 +1,13 @@
 """The installed webhooks, and the config that each namespace is judged by."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from webhook.audit.workload import Workload
+from webhook.audit.workload import Workload, names_of
 from webhook.cluster.installation import Installation
 from webhook.invocation import LAMEDUCK
 from webhook.planner import Config, Finding, FindingId, Severity
-from webhook.wording import some
 
 
 class NamedConfig(NamedTuple):
@@ -51,8 +50,8 @@ class Webhooks:
 
 def no_webhook(webhooks: Webhooks, workloads: Sequence[Workload]) -> Iterator[Finding]:
     if webhooks.installations == []:
-        cure = "install the chart"
-        if left := _names(each for each in workloads if each.delayed_by_webhook):
+        cure = "install the chart if pods are to get their delays from it"
+        if left := names_of(each for each in workloads if each.delayed_by_webhook):
             cure = (
                 f"restart {left} to remove what it left, or keep their delays with "
                 f"`{LAMEDUCK} inject`"
@@ -66,15 +65,11 @@ def no_webhook(webhooks: Webhooks, workloads: Sequence[Workload]) -> Iterator[Fi
 
 
 def _finding(workloads: Sequence[Workload], state: str, cure: str) -> Finding:
-    if dependants := _names(filter(_depends, workloads)):
+    if dependants := names_of(filter(_depends, workloads)):
         message = f"{state}, so new pods of {dependants} get no delay from it; {cure}"
         return FindingId.NO_WEBHOOK.finding(message)
     message = f"{state}, so only `{LAMEDUCK} inject` gives a pod a delay; {cure}"
     return FindingId.NO_WEBHOOK.finding(message, severity=Severity.INFO)
-
-
-def _names(workloads: Iterable[Workload]) -> str:
-    return some(sorted({f"{each.id.namespace}/{each.id.name}" for each in workloads}))
 
 
 def _depends(workload: Workload) -> bool:

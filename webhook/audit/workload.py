@@ -1,12 +1,14 @@
 """What the rules judge: a pod template in a manifest, or running pods that are alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook.kube.objects import Controller, Event, Placement, Service
-from webhook.kube.owners import WorkloadId
+from webhook.kube.owners import STATIC_POD, WorkloadId
 from webhook.manifests.objects import WorkloadManifest
 from webhook.planner import STATUS_ANNOTATION, Assessment, Config, Finding, FindingId, Pod, Shutdown
+from webhook.wording import some
 
 
 class Replica(NamedTuple):
@@ -75,6 +77,11 @@ class Workload:
         return bool(self.entrances if self.id.kind == "StatefulSet" else self.for_clients)
 
     @property
+    def is_drained(self) -> bool:
+        """A node's drain leaves a DaemonSet's pods, and static ones."""
+        return self.id.kind not in ("DaemonSet", STATIC_POD)
+
+    @property
     def is_injected(self) -> bool:
         """Whether its template has the delay, so that it needs no webhook."""
         template = self.controller.spec.template if self.controller else Pod()
@@ -102,3 +109,7 @@ class Workload:
         """The shortest delay among the pods that run now, and that pod's grace period."""
         shutdowns = (variant.assessment.current for variant in self.variants)
         return min((shutdown.delay, shutdown.grace) for shutdown in shutdowns)
+
+
+def names_of(workloads: Iterable[Workload]) -> str:
+    return some(sorted({f"{each.id.namespace}/{each.id.name}" for each in workloads}))

@@ -72,17 +72,21 @@ class World(ABC):
 
     def selecting(self, kind: Kind[S], workload: Workload) -> list[S]:
         """The objects whose selector takes its pods."""
-        found = self._matching(kind, workload)
         if workload.file is None:
-            return found
+            return self._matching(kind, workload)
         best = self.once(("closest", kind), lambda: self._closest_matches(kind))
 
         def is_for_it(each: S) -> bool:
             metadata, closeness = each.metadata, _closeness(each.file, workload.file)
+            if closeness < best[id(each)]:
+                return False
             namesake = self.named(kind, metadata.namespace, metadata.name, workload.file) or each
-            return closeness >= max(best[id(each)], _closeness(namesake.file, workload.file))
+            return closeness >= _closeness(namesake.file, workload.file)
 
-        return list(filter(is_for_it, found))
+        return self.once(
+            ("selecting", kind, workload),
+            lambda: list(filter(is_for_it, self._matching(kind, workload))),
+        )
 
     def selected_by(self, kind: Kind[S], selecting: S) -> list[Workload]:
         def index() -> dict[object, list[Workload]]:

@@ -35,6 +35,11 @@ class Budget(Selecting, frozen=True):
         return 0  # With neither, the controller expects no pods and so allows nothing.
 
     @property
+    def needs_scale(self) -> bool:
+        """Whether it counts the replicas that controllers ask for, and not the pods themselves."""
+        return not isinstance(self.spec.min_available, int)
+
+    @property
     def holds_unready_pods(self) -> bool:
         """Whether it now refuses to evict even a running pod that is not ready."""
         short = self.status.current_healthy < self.status.desired_healthy

@@ -13,7 +13,9 @@ from webhook.kube.routes import (
     GatewayRoute,
     Ingress,
     IngressClassParams,
+    ProxyRoutes,
     TargetGroupBinding,
+    VirtualService,
 )
 from webhook.kube.scaling import Autoscaler, ScaledObject
 
@@ -45,6 +47,8 @@ class Kind(Generic[T_co]):
     @property
     def plural(self) -> str:
         name = self.name.lower()
+        if name.endswith("proxy"):
+            return f"{name[:-1]}ies"
         return f"{name}es" if name.endswith("ss") else f"{name.removesuffix('s')}s"
 
     @property
@@ -152,6 +156,12 @@ INGRESS_CLASS_PARAMS = _routing(
 TARGET_GROUP_BINDINGS = tuple(
     _routing("TargetGroupBinding", version, TargetGroupBinding, custom=True)
     for version in ("elbv2.k8s.aws/v1beta1", "eks.amazonaws.com/v1")
+)
+PROXY_ROUTES: tuple[Kind[ProxyRoutes | VirtualService], ...] = (
+    _routing("HTTPProxy", "projectcontour.io/v1", ProxyRoutes, custom=True),
+    _routing("IngressRoute", "traefik.io/v1alpha1", ProxyRoutes, custom=True),
+    _routing("Route", "route.openshift.io/v1", ProxyRoutes, custom=True),
+    _routing("VirtualService", "networking.istio.io/v1beta1", VirtualService, custom=True),
 )
 
 WORKLOADS = {kind.name: kind for kind in _KINDS.values() if kind.template is not None}

@@ -123,6 +123,7 @@ class _ClaimSource(Partial, frozen=True):
 
 class _Volume(Partial, frozen=True):
     persistent_volume_claim: _ClaimSource = _ClaimSource()
+    empty_dir: Partial | None = None
 
 
 class Placement(Partial, frozen=True):
@@ -179,8 +180,8 @@ class Service(Selecting, frozen=True):
 
     @property
     def keeps_to_its_node(self) -> bool:
-        """Whether a node that its load balancer sends to has only its own pods to choose from."""
-        return self.spec.type == "LoadBalancer" and self.spec.external_traffic_policy == "Local"
+        """Whether a node that is sent to from outside has only its own pods to choose from."""
+        return self.has_node_ports and self.spec.external_traffic_policy == "Local"
 
     @property
     def is_for_one_pod(self) -> bool:

@@ -1,4 +1,4 @@
-"""The objects that lead traffic to a Service: Ingresses, Gateways' routes and AWS target groups."""
+"""The objects that lead traffic to a Service: Ingresses, routes and AWS target groups."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -55,17 +55,18 @@ class _IngressSpec(Partial, frozen=True):
     rules: tuple[_IngressRule, ...] = ()
 
 
+# The controller reads an action's keys in any case, and its older manuals had ServiceName.
 class _TargetGroup(Partial, frozen=True):
-    service_name: str = ""
-    service_port: int | str = 0
+    servicename: str = ""
+    serviceport: int | str = 0
 
 
 class _Forward(Partial, frozen=True):
-    target_groups: tuple[_TargetGroup, ...] = ()
+    targetgroups: tuple[_TargetGroup, ...] = ()
 
 
 class _AlbAction(Partial, frozen=True):
-    forward_config: _Forward = _Forward()
+    forwardconfig: _Forward = _Forward()
 
 
 class Ingress(Route, frozen=True):
@@ -91,8 +92,8 @@ class Ingress(Route, frozen=True):
     def _of_alb_action(self, name: str) -> Iterator[Backend]:
         text = self.metadata.annotations.get(f"alb.ingress.kubernetes.io/actions.{name}", "{}")
         with suppress(msgspec.DecodeError):
-            for to in msgspec.json.decode(text, type=_AlbAction).forward_config.target_groups:
-                yield Backend(self.metadata.namespace, to.service_name, to.service_port)
+            for to in msgspec.json.decode(text.lower(), type=_AlbAction).forwardconfig.targetgroups:
+                yield Backend(self.metadata.namespace, to.servicename, to.serviceport)
 
 
 class _Parameters(Partial, frozen=True):
@@ -192,3 +193,55 @@ class TargetGroupBinding(Route, frozen=True):
         return self.spec.target_group_protocol.startswith(("TCP", "TLS", "UDP")) or any(
             each.startswith("service.") or each.endswith(".nlb") for each in made_for
         )
+
+
+class _Named(Partial, frozen=True):
+    namespace: str = ""
+    name: str = ""
+
+
+class _ProxyRoute(Partial, frozen=True):
+    services: tuple[_Named, ...] = ()
+
+
+class _ProxySpec(Partial, frozen=True):
+    routes: tuple[_ProxyRoute, ...] = ()
+    to: _Named = _Named()
+
+
+class ProxyRoutes(Pointing, frozen=True):
+    """Contour's HTTPProxy, Traefik's IngressRoute or OpenShift's Route."""
+
+    spec: _ProxySpec = _ProxySpec()
+
+    def targets(self) -> Iterator[Target]:
+        for to in (self.spec.to, *(each for route in self.spec.routes for each in route.services)):
+            yield "Service", to.namespace or self.metadata.namespace, to.name
+
+
+class _Host(Partial, frozen=True):
+    host: str = ""
+
+
+class _Destination(Partial, frozen=True):
+    destination: _Host = _Host()
+
+
+class _IstioRule(Partial, frozen=True):
+    route: tuple[_Destination, ...] = ()
+
+
+class _IstioSpec(Partial, frozen=True):
+    http: tuple[_IstioRule, ...] = ()
+    tcp: tuple[_IstioRule, ...] = ()
+    tls: tuple[_IstioRule, ...] = ()
+
+
+class VirtualService(Pointing, frozen=True):
+    spec: _IstioSpec = _IstioSpec()
+
+    def targets(self) -> Iterator[Target]:
+        for rule in (*self.spec.http, *self.spec.tcp, *self.spec.tls):
+            for to in rule.route:
+                name, *domain = to.destination.host.split(".")
+                yield "Service", domain[0] if domain else self.metadata.namespace, name

@@ -55,7 +55,7 @@ class Inventory:
     objects: dict[Kind[Any], list[Any]] = field(default_factory=lambda: defaultdict(list))
     labelled: dict[str, bool] = field(default_factory=dict)  # the namespaces that opt in or out
     custom_resources: list[str] = field(default_factory=list)  # an operator may make pods of them
-    # Faults in what only adds findings. They are named, and fail nothing.
+    # Faults in what only adds findings. They are named, and fail only a gate.
     passed_over: list[Problem] = field(default_factory=list)
     _file_findings: FileFindings = field(default_factory=FileFindings)
 

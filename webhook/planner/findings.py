@@ -204,8 +204,7 @@ class FindingId(StrEnum):
     NO_DELAY = (
         "no-delay",
         Severity.WARNING,
-        "A container that a Service reaches stops while requests still arrive. Info if another "
-        "one that it reaches has a delay.",
+        "A container that a Service reaches stops while requests still arrive.",
         "Opt the workload in.",
     )
     DELAY_SHORT = (
@@ -264,7 +263,7 @@ class FindingId(StrEnum):
         "stays-in-service",
         Severity.INFO,
         "A Service with `publishNotReadyAddresses` sends to the pod until it is gone. A warning "
-        "if requests from outside come through it.",
+        "if clients come through it.",
         "Give clients a Service without that.",
     )
     NAMESPACE_SETTING = (

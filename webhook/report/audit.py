@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from webhook.audit.scan import ClusterReport, Drain
+from webhook.audit.advice import Drain
+from webhook.audit.scan import ClusterReport
 from webhook.audit.workload import Workload
 from webhook.kube.node_shutdown import Kubelet
 from webhook.planner import FindingId
@@ -58,6 +59,8 @@ def _drain_lines(terminal: Terminal, report: ClusterReport, drain: Drain) -> Ite
     title = f"{'Mend the rest first. Then, to' if by_hand else 'To'} drain {drain.node}:"
     yield from terminal.wrap([Span(title, Style.BOLD)])
     yield from ([Span(f"      {command}")] for command in drain.commands)
+    for note in drain.notes:
+        yield from terminal.wrap([Span(note, Style.YELLOW)], 2, hang=2)
     yield []
 
 

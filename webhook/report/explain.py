@@ -8,20 +8,18 @@ from webhook.audit.workload import Workload
 from webhook.invocation import LAMEDUCK
 from webhook.kube import kinds
 from webhook.planner import FindingId, Outcome, Severity
-from webhook.report.explain_page import page
+from webhook.report.explain_page import pages
 from webhook.report.findings import findings_lines, found_in, tally
 from webhook.report.terminal import Line, Span, Style, Terminal
 from webhook.wording import count, some
-
-# Among more workloads than this, a delay that only --assume-enabled gives is not drawn.
-_MANY = 10
 
 
 def write_text(
     terminal: Terminal, report: ManifestReport, quiet: bool, fail_on: Collection[FindingId]
 ) -> None:
     workloads = [judged.workload for judged in report.workloads]
-    drawn = dict.fromkeys(each for each in workloads if not quiet and _is_drawn(each, workloads))
+    alone = len(workloads) == 1
+    drawn = dict.fromkeys(w for w in workloads if not quiet and (alone or _shows_something(w)))
     found = []
     for subject, result in found_in(report):
         fails = not result.accepted and (
@@ -30,11 +28,8 @@ def write_text(
         on_its_page = result.id is FindingId.GRACE_EXTENDED and subject in drawn
         if fails or not (quiet or on_its_page):
             found.append((subject, result))
-    lines = list(findings_lines(terminal, found))
-    for workload in drawn:
-        only_bars = len(workloads) > 1 and not workload.assessment.opted_in
-        lines += [*page(terminal, workload, only_bars), []]
-    if (found or not quiet) and (len(workloads) != 1 or report.inventory.problems):
+    lines = [*findings_lines(terminal, found), *pages(terminal, drawn, alone)]
+    if (found or not quiet) and (workloads[1:] or report.inventory.problems):
         lines += _summary(terminal, report, fail_on)
     if not quiet:
         for sentence in _notes(report):
@@ -51,11 +46,9 @@ def no_workload(report: ManifestReport) -> str:
     return "the input holds no workload"
 
 
-def _is_drawn(workload: Workload, every: list[Workload]) -> bool:
-    assessment = workload.assessment
-    if len(every) == 1 or any(slot.container.pre_stop for slot in workload.pod.slots()):
-        return True
-    return assessment.expected.managed and (assessment.opted_in or len(every) <= _MANY)
+def _shows_something(workload: Workload) -> bool:
+    has_a_hook = any(slot.container.pre_stop for slot in workload.pod.slots())
+    return has_a_hook or workload.assessment.expected.managed
 
 
 def _summary(

@@ -1,6 +1,7 @@
-"""One workload's timeline: the bars, the settings and each way of stopping."""
+"""A workload's timeline: the bars, the settings and each way of stopping."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from webhook.audit.workload import Workload
@@ -44,12 +45,21 @@ def settings_in_force(settings: Settings, planned: bool) -> tuple[SettingInForce
     )
 
 
-def page(terminal: Terminal, workload: Workload, only_bars: bool) -> Iterator[Line]:
-    place = workload.controller.place() if workload.controller else ""
-    yield from terminal.flow([title_of(workload), [Span(str(place), Style.DIM)]], hang=2)
+def pages(terminal: Terminal, workloads: Iterable[Workload], alone: bool) -> Iterator[Line]:
+    """Workloads that stop alike share one."""
+    titles: dict[tuple[tuple[Span, ...], ...], list[Line]] = defaultdict(list)
+    for workload in workloads:
+        place = workload.controller.place() if workload.controller else ""
+        title = terminal.flow([title_of(workload), [Span(str(place), Style.DIM)]], hang=2)
+        titles[tuple(map(tuple, _page(terminal, workload, alone)))].extend(title)
+    for page, lines in titles.items():
+        yield from (*lines, *map(list, page), [])
+
+
+def _page(terminal: Terminal, workload: Workload, alone: bool) -> Iterator[Line]:
     yield from terminal.wrap(_verdict(terminal, workload), 2)
-    yield from _bars(terminal, workload)
-    if only_bars:
+    yield from _bars(terminal, workload, named=alone or bool(workload.shutdown.containers[1:]))
+    if not (alone or workload.assessment.opted_in):
         return
     yield []
     yield from _settings(terminal, workload)
@@ -113,7 +123,7 @@ def _facts(terminal: Terminal, workload: Workload) -> Iterator[Line]:
             yield from terminal.wrap(known, 2, hang=2)
 
 
-def _bars(terminal: Terminal, workload: Workload) -> Iterator[Line]:
+def _bars(terminal: Terminal, workload: Workload, named: bool) -> Iterator[Line]:
     shutdowns = {"now": workload.assessment.expected}
     if workload.assessment.changes:
         last = "asked" if workload.assessment.plan.outcome is Outcome.DENIED else "after"
@@ -127,8 +137,8 @@ def _bars(terminal: Terminal, workload: Workload) -> Iterator[Line]:
     cells = max(8, terminal.width - _BAR_MARGIN - len(f"| {horizon}s"))
     for index, container in enumerate(workload.assessment.expected.containers):
         yield []
-        about = Span(_describe(container, workload), Style.DIM)
-        yield from terminal.wrap([Span(container.name, Style.BOLD), about], 2, hang=2)
+        name = [Span(container.name, Style.BOLD)] if named else []
+        yield from terminal.wrap([*name, Span(_describe(container, workload), Style.DIM)], 2, 2)
         unlabelled = []
         for title, shutdown in shutdowns.items():
             bar = Bar(terminal, rows[title][index], shutdown.grace, horizon, cells)

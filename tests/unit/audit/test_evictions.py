@@ -1,21 +1,24 @@
 """Node drains: budgets, lone replicas, and `audit --node`."""
 
 import json
+import re
 from contextlib import nullcontext
 
 import pytest
 import yaml
 
-from tests.support.cluster import audit, named, with_webhook
+from tests.support.cluster import audit, live_pod, named, with_webhook
 from tests.support.commands import explained, run
 from tests.support.pods import pod
 from tests.support.worlds import (
     LABELS,
     ON,
+    READY,
     agreed,
     autoscaler,
     budget,
     ingress,
+    namespace,
     running,
     server,
     service,
@@ -83,6 +86,17 @@ def test_a_budget_counts_the_pods_that_the_audit_left_out():
     assert live(workload(), shared) == {}
 
 
+@pytest.mark.parametrize(
+    ("limit", "blocked"),
+    [({"maxUnavailable": 1}, True), ({"minAvailable": "50%"}, True), ({"minAvailable": 2}, False)],
+)
+def test_a_budget_that_counts_replicas_cannot_count_a_daemon_sets(limit, blocked):
+    agent = WORKER | {"kind": "DaemonSet"}
+    found = agreed(workload(), agent, budget(selector={}, **limit))
+    assert list(found) == ([BLOCKED] if blocked else [])
+    assert all("the DaemonSet worker" in each["message"] for each in found.values())
+
+
 def test_a_drain_leaves_a_daemon_sets_pods():
     assert not agreed(workload(kind="DaemonSet", replicas=1), service(), budget(maxUnavailable=0))
 
@@ -110,27 +124,69 @@ def test_a_lone_replica_is_missed_only_if_nothing_else_serves():
     assert OUTAGE in agreed(workload(replicas=1), workload(name="canary", replicas=0), service())
 
 
-def test_max_delay_is_advised_only_where_kube_proxy_sends():
-    def advised(*beside):
-        return "max-delay" in agreed(workload(replicas=1), *beside)[OUTAGE]["message"]
+def lone(settings=ON, app=None, **spec):
+    return workload(pod(app or server(), settings=settings, labels=LABELS, **spec), replicas=1)
 
-    assert advised(service())
-    assert not advised(service(), ingress("traefik"))
-    assert not advised(service(clusterIP="None"))
+
+TO_WEB = {"routes": [{"services": [{"name": "web", "port": 80}]}]}
+ISTIOS = {"http": [{"route": [{"destination": {"host": "web.shop.svc.cluster.local"}}]}]}
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        [service(clusterIP="None")],
+        [service(type="NodePort", externalTrafficPolicy="Local")],
+        [service(), ingress("traefik")],
+        [service(), namespace({"istio-injection": "enabled"})],
+        [service(), thing("HTTPProxy", "projectcontour.io/v1", spec=TO_WEB)],
+        [service(), thing("IngressRoute", "traefik.io/v1alpha1", spec=TO_WEB)],
+        [service(), thing("Route", "route.openshift.io/v1", spec={"to": {"name": "web"}})],
+        [service(), thing("VirtualService", "networking.istio.io/v1", spec=ISTIOS)],
+    ],
+)
+def test_max_delay_bridges_a_drain_only_where_kube_proxy_sends(beside):
+    stays = lone({"max-delay": "2m", "shell": "image"})
+    assert not agreed(stays, service())
+    assert OUTAGE in agreed(stays, *beside)
+    assert "max-delay" not in agreed(lone(), *beside)[OUTAGE]["message"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "keys"),
+    [
+        ({"app": server(image="nginx:1.27")}, ["max-delay"]),
+        ({}, ["max-delay", "shell"]),
+        ({"app": server(image="gcr.io/distroless/static")}, []),
+        ({"hostNetwork": True}, []),
+    ],
+)
+def test_the_annotations_that_it_advises_cure_a_lone_replica(fields, keys):
+    message = agreed(lone(**fields), service())[OUTAGE]["message"]
+    advised = dict(re.findall(r"lameduck.io/([\w-]+): (\w+)", message))
+    assert list(advised) == keys
+    assert list(agreed(lone(ON | advised, **fields), service())) == ([] if keys else [OUTAGE])
 
 
 @pytest.mark.parametrize(("mode", "moves"), [("ReadWriteOnce", False), ("ReadWriteMany", True)])
 def test_a_pod_whose_volume_is_for_one_node_cannot_be_moved(mode, moves):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "web"}}]
-    lone = workload(pod(server(), settings=ON, labels=LABELS, volumes=volumes), replicas=1)
-    objects = [lone, service(), thing("PersistentVolumeClaim", spec={"accessModes": [mode]})]
+    objects = [
+        lone(volumes=volumes),
+        service(),
+        thing("PersistentVolumeClaim", spec={"accessModes": [mode]}),
+    ]
     assert ("set replicas: 2" in agreed(*objects)[OUTAGE]["message"]) is moves
     assert bool(live(*objects, on="a", draining="a")[OUTAGE].command) is moves
 
 
-def test_a_lone_replica_with_a_gap_in_its_rollout_gets_one_finding():
-    [finding] = agreed(workload(replicas=1, strategy={"type": "Recreate"}), service()).values()
-    assert finding["id"] == "no-spare-replica" and "or a node's drain" in finding["message"]
+def test_a_lone_replica_with_a_gap_in_its_rollout_gets_one_finding_for_each_cause():
+    def found(**fields):
+        return list(agreed(workload(replicas=1, **fields), service()))
+
+    assert found(kind="StatefulSet") == ["no-spare-replica"]
+    assert found(strategy={"rollingUpdate": {"maxUnavailable": 1}}) == ["no-spare-replica"]
+    assert found(strategy={"type": "Recreate"}) == ["no-spare-replica", OUTAGE]
 
 
 def test_the_budget_that_it_prints_cures_it():
@@ -164,15 +220,14 @@ def test_an_object_goes_with_the_nearest_workload_that_it_matches(tmp_path):
         reports = json.loads(run("explain", "-o", "json", *paths).stdout)["workloads"]
         return [[f["id"] for f in w["findings"] if f["severity"] != "info"] for w in reports]
 
-    lone = workload(replicas=1)
-    assert judged(a=[lone], b=[lone, service()]) == [[], [OUTAGE]]
-    assert judged(apps=[lone], services=[service()]) == [[OUTAGE]]
-    assert judged(c=[lone, service()], d=[lone, service(), autoscaler(2)]) == [[OUTAGE], []]
+    assert judged(a=[lone()], b=[lone(), service()]) == [[], [OUTAGE]]
+    assert judged(apps=[lone()], services=[service()]) == [[OUTAGE]]
+    assert judged(c=[lone(), service()], d=[lone(), service(), autoscaler(2)]) == [[OUTAGE], []]
     sound = [workload(), service(), budget(maxUnavailable=1)]
     behind_alb = [workload(), service(), budget("other", maxUnavailable=1), ingress("alb")]
     assert judged(e=sound, f=behind_alb) == [[], ["delay-short"]]
     own_service = service(selector={"app": "other"})
-    assert judged(**{"g": [lone, service()], "g/h": [lone, own_service]}) == [[OUTAGE], []]
+    assert judged(**{"g": [lone(), service()], "g/h": [lone(), own_service]}) == [[OUTAGE], []]
 
 
 def test_a_bare_pod_is_not_replaced():
@@ -199,6 +254,7 @@ def test_running_pods_are_judged_by_their_nodes():
     assert list(live(*web, on="ab", unready=["web-1"])) == [OUTAGE]
 
 
+BARE = pod(server(), labels=LABELS)
 RESTART = "kubectl rollout restart deployment/web -n shop"
 SHORT_OF_PODS = budget(maxUnavailable=1) | {
     "status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 2}
@@ -219,7 +275,8 @@ SHORT_OF_PODS = budget(maxUnavailable=1) | {
         ({"replicas": 2}, [budget(maxUnavailable=1)], "aa", {}),
         ({"replicas": 2}, [budget(maxUnavailable=0)], "bb", {}),
         ({"replicas": 3}, [SHORT_OF_PODS], "abb", {BLOCKED: RESTART}),
-        ({"template": pod(server(), labels=LABELS)}, [], "abb", {"no-delay": None}),
+        ({"template": BARE}, [], "abb", {"no-delay": None}),
+        ({"template": BARE, "strategy": {"type": "Recreate"}}, [], "abb", {"no-delay": None}),
     ],
 )
 def test_before_a_drain_only_that_node_counts(web, beside, on, found):
@@ -251,3 +308,23 @@ def test_the_steps_of_a_drain(monkeypatch):
     ]
     misspelt = run("audit", "--node", "aa")
     assert (misspelt.exit_code, misspelt.stdout) == (2, "")
+
+
+def test_a_jobs_budget_hangs_only_the_drain_that_begins_now():
+    job = live_pod("report-x", owner=("Job", "report"), restartPolicy="Never") | {"status": READY}
+    cluster = {"poddisruptionbudgets": [budget(maxUnavailable=1)], "nodes": [named("n1")]}
+    assert not audit(job, **cluster).findings()
+    assert [each.id for each in audit(job, draining="n1", **cluster).findings()] == [BLOCKED]
+
+
+def test_the_drain_has_the_flags_without_which_kubectl_refuses_and_says_what_they_delete():
+    scratch = [{"name": "tmp", "emptyDir": {}}]
+    agent = live_pod("agent-x", owner=("DaemonSet", "agent"), volumes=scratch)
+
+    def drain(*pods):
+        return audit(*pods, draining="n1", nodes=[named("n1")]).drain
+
+    assert drain(agent).commands[-1] == "kubectl drain n1 --ignore-daemonsets"
+    forced = drain(agent, live_pod(volumes=scratch), live_pod("debug", owner=None))
+    assert forced.commands[-1].endswith(" --delete-emptydir-data --force")
+    assert [note.split()[-1] for note in forced.notes] == ["shop/web.", "shop/debug."]

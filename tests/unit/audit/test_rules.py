@@ -94,15 +94,6 @@ def test_no_delay_needs_a_service_that_selects_the_pod(spec, selected):
     assert ("no-delay" in findings_of(live_pod(), services=[named("web", spec=spec)])) is selected
 
 
-@pytest.mark.parametrize(("ports", "severity"), [([81], "warning"), ([80, 81], "info")])
-def test_no_delay_is_only_info_for_a_side_door_of_a_pod_that_has_its_delay(ports, severity):
-    live = live_pod(hook=["sleep", "10"])
-    live["spec"]["containers"].append({"name": "admin", "ports": [{"containerPort": 81}]})
-    spec = {"selector": {"app": "web"}, "ports": [{"port": port} for port in ports]}
-    finding = findings_of(live, services=[named("web", spec=spec)])["no-delay"]
-    assert (finding.container, finding.severity) == ("admin", severity)
-
-
 def test_no_delay_trusts_a_sleep_and_doubts_a_script():
     assert not findings_of(live_pod(hook=["sleep", "5"]), services=[SERVICE])
     found = findings_of(live_pod(hook=["/drain"]), services=[SERVICE])

@@ -71,6 +71,28 @@ def test_a_pod_that_drains_itself_lacks_no_delay(settings):
     assert "no-delay" not in judged(server(), manager, settings=settings)
 
 
+TRAEFIK = "--entryPoints.web.transport.lifeCycle.requestAcceptGraceTimeout="
+
+
+@pytest.mark.parametrize(
+    ("app", "beside", "found"),
+    [
+        ({"image": "traefik:v3.5", "args": [f"{TRAEFIK}12s"]}, [], []),
+        ({"image": "traefik:v3.5", "args": [f"{TRAEFIK}12s"]}, [ingress("alb")], ["delay-short"]),
+        ({"image": "traefik:v3.5"}, [], ["no-delay"]),
+        ({"command": ["gunicorn", "--graceful-timeout", "20"]}, [], ["no-delay"]),  # it refuses
+    ],
+)
+def test_a_program_that_takes_requests_after_its_signal_has_a_delay(app, beside, found):
+    assert list(judged(server(**app), beside=[service(), *beside])) == found
+
+
+def test_each_container_that_is_reached_needs_its_own_delay():
+    both = service({"port": 80}, {"port": 9000})
+    found = judged(server(["sleep", "20"]), server(None, "grpc", 9000, "grpc"), beside=[both])
+    assert (found["no-delay"]["container"], found["no-delay"]["severity"]) == ("grpc", "warning")
+
+
 def test_a_pod_that_only_serving_passes_over_lacks_no_delay(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("rules: [{settings: {enabled: true, only-serving: true}}]")
@@ -90,6 +112,7 @@ def test_a_job_that_shares_the_labels_is_not_behind_the_service():
     assert not judged(restartPolicy="Never")
 
 
+IP_TARGETS = {"alb.ingress.kubernetes.io/target-type": "ip"}
 NLB = {"type": "LoadBalancer"}
 ALB_CLASS = thing(
     "IngressClass",
@@ -111,9 +134,10 @@ WITH_PARAMS = [
 ]
 
 
-def by_action(port):
+def by_action(port, spell=str):
     groups = '{"targetGroups": [{"serviceName": "web", "servicePort": PORT}]}'.replace("PORT", port)
     action = {"alb.ingress.kubernetes.io/actions.split": f'{{"forwardConfig": {groups}}}'}
+    action = {key: spell(text) for key, text in action.items()}
     backend = {"service": {"name": "split", "port": {"name": "use-annotation"}}}
     made = ingress("alb", action)
     return made | {"spec": {"ingressClassName": "alb", "defaultBackend": backend}}
@@ -133,7 +157,7 @@ def binding(target_type, labels=None):
         ([service(annotations={f"{AWS}type": "nlb-ip"}, **NLB)], "aws-nlb"),
         ([service(annotations={f"{AWS}nlb-target-type": "instance"}, **NLB)], None),
         ([service(**NLB)], None),
-        ([service(), ingress("alb", {"alb.ingress.kubernetes.io/target-type": "ip"})], "aws-alb"),
+        ([service(), ingress("alb", IP_TARGETS)], "aws-alb"),
         ([service(type="NodePort"), ingress("alb")], None),
         ([service(), ingress("alb", port=81)], None),
         ([service(), ingress("public"), ALB_CLASS], "aws-alb"),
@@ -161,7 +185,11 @@ def binding(target_type, labels=None):
         ([service(loadBalancerClass="eks.amazonaws.com/nlb", **NLB)], "aws-nlb"),
         ([service(), by_action('"80"')], "aws-alb"),
         ([service(), by_action("80")], "aws-alb"),
+        ([service(), by_action("80", lambda text: text.replace("serv", "Serv"))], "aws-alb"),
         ([service(), by_action("81")], None),
+        ([service(), ingress("alb-internal", IP_TARGETS)], "aws-alb"),
+        ([service(), ingress(None, IP_TARGETS)], "aws-alb"),
+        ([service(), ingress("traefik", IP_TARGETS)], None),
         ([service(), by_action("{")], None),
         ([service(), binding("ip")], "aws-alb"),
         ([service(), binding("ip", {"service.k8s.aws/stack-name": "web"})], "aws-nlb"),
@@ -204,7 +232,10 @@ LOCAL = service(externalTrafficPolicy="Local", **NLB)
     [
         ([LOCAL], ON, "warning"),
         ([LOCAL], {"delay": "25s"}, None),
-        ([service(externalTrafficPolicy="Local", type="NodePort")], ON, None),
+        ([service(externalTrafficPolicy="Local", type="NodePort")], ON, "info"),
+        ([service(externalTrafficPolicy="Local", type="NodePort"), ingress("alb")], ON, "warning"),
+        ([LOCAL], STAYS, None),
+        ([service(annotations={f"{AWS}type": "nlb-ip"}, **NLB)], STAYS, None),
         ([service(clusterIP="None")], ON, "info"),
         ([service(clusterIP="None"), service(name="plain")], ON, None),
         ([service(), ingress("alb")], STAYS, "warning"),  # it keeps its connections
@@ -315,6 +346,8 @@ def test_stays_in_service():
     assert not judged(settings=ON, beside=[service(), peers])
     public = service(publishNotReadyAddresses=True, **NLB)
     assert judged(settings=ON, beside=[public])["stays-in-service"]["severity"] == "warning"
+    only_way_in = service(publishNotReadyAddresses=True)
+    assert judged(settings=ON, beside=[only_way_in])["stays-in-service"]["severity"] == "warning"
 
 
 def scripted(hook, script="#!/bin/sh\nsleep 80\n", mount=None, volume=None, **options):
@@ -396,7 +429,8 @@ def test_accept_marks_a_finding_and_names_an_unknown_id():
     )
 
 
-def test_a_service_that_cannot_be_read_is_named_and_fails_nothing():
-    result = run("explain", "--strict", "-", stdin=[pod(), service({"port": "eighty"})])
-    assert result.exit_code == 0
+def test_a_service_that_cannot_be_read_is_named_and_fails_only_a_gate():
+    objects = [pod(), service({"port": "eighty"})]
+    result = run("explain", "-", stdin=objects)
+    assert (result.exit_code, run("explain", "--strict", "-", stdin=objects).exit_code) == (0, 1)
     assert "this Service cannot be read" in result.stderr and "spec.ports[0].port" in result.stderr

@@ -107,7 +107,7 @@ def test_no_line_is_wider_than_the_terminal(columns):
 def test_many_workloads_end_in_a_summary():
     overrun = pod(container(["sleep", "60"]))
     text = shown([pod()] * 9 + [overrun] * 5 + [pod(settings={"delay": "1"})], COLUMNS="90")
-    assert (text.count("Grace period"), text.count("stopped by")) == (6, 1)
+    assert (text.count("Grace period"), text.count("stopped by")) == (2, 1)  # those alike share one
     assert text.splitlines()[-4:-2] == [
         "15 workloads in 1 file: 5 errors, 0 warnings",
         "  14 not opted in, 1 with a delay",
