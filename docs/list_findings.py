@@ -10,26 +10,25 @@ HEAD = """\
 
 <!-- docs/list_findings.py writes this page from webhook/planner/findings.py. -->
 
-A finding has the same id and severity in every command, and its message gives the numbers.
-
-- An **error** fails `explain`, `inject` and `audit`.
-- A **warning** says that requests will be lost, a hook will fail or be cut, or a node's drain will
-  hang. It fails them under `--strict`.
-- **Info** says that this only may happen, or that nothing need be done. `--fail-on ID` makes any
-  finding fail them.
-
-To live with a finding, [accept it](explain.md#accepting-a-finding). The webhook sees only the pod.
-It returns that pod's errors and warnings as admission warnings, and refuses a pod only for
-`over-budget` under `grace-policy: deny`.
-
-| Id | Severity | When | Cure |
-|---|---|---|---|
+A finding has the same id and severity in every command, and its message gives the numbers. To live
+with one, [accept it](checking.md#accepting-a-finding). The webhook sees only the pod, and returns
+that pod's errors and warnings as admission warnings.
 """
+SECTIONS = {
+    Severity.ERROR: "## Errors\n\nThese fail `explain`, `inject` and `audit`.",
+    Severity.WARNING: "## Warnings\n\nRequests will be lost, a hook will fail or be cut, or a "
+    "node's drain will hang. `--strict` fails on these.",
+    Severity.INFO: "## Info\n\nThat only may happen, or nothing need be done.",
+}
 
 
 def page():
-    ids = sorted(FindingId, key=lambda each: (list(Severity).index(each.severity), each))
-    return HEAD + "".join(f"| `{i}` | {i.severity} | {i.when} | {i.cure} |\n" for i in ids)
+    lines = [HEAD]
+    for severity, heading in SECTIONS.items():
+        ids = sorted(each for each in FindingId if each.severity is severity)
+        lines += [heading, "", "| Id | When | Cure |", "|---|---|---|"]
+        lines += [*(f"| `{each}` | {each.when} | {each.cure} |" for each in ids), ""]
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

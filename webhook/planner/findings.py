@@ -224,12 +224,12 @@ class FindingId(StrEnum):
         "eviction-outage",
         Severity.WARNING,
         "One node's drain takes every ready pod behind a Service.",
-        "Run two replicas with a PodDisruptionBudget, or give a Deployment `max-delay`.",
+        "Run two replicas with a budget, or give a Deployment `max-delay`.",
     )
     EVICTION_BLOCKED = (
         "eviction-blocked",
         Severity.WARNING,
-        "A node's drain hangs: the pod's budget allows no eviction, or two budgets select it.",
+        "The pod's budget allows no eviction, or two budgets select it.",
         "Keep one budget, with `maxUnavailable: 1`.",
     )
     NO_READINESS_GATE = (
@@ -306,7 +306,7 @@ class FindingId(StrEnum):
         Severity.WARNING,
         "No webhook is registered or ready, so new pods get no delay. Info if nothing depends on "
         "it.",
-        "Mend or install it. After an uninstall, restart the workloads that it names.",
+        "Mend or install it. After an uninstall, restart what it names.",
     )
     NO_GRACEFUL_SHUTDOWN = (
         "no-graceful-shutdown",

@@ -22,8 +22,8 @@ def test_every_setting_is_on_the_page():
 
 
 def test_every_option_is_on_the_page():
-    helps = run("explain", "--help").stdout + run("inject", "--help").stdout
-    page = (ROOT / "docs/cli.md").read_text()
+    helps = "".join(run(command, "--help").stdout for command in ("explain", "audit", "inject"))
+    page = (ROOT / "docs/checking.md").read_text()
     assert {option for option in re.findall(r"--[\w-]+", helps) if option not in page} == {"--help"}
 
 
