@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.e2e.harness.cli import lameduck, unwrapped
+from tests.e2e.harness.load import load
 from tests.e2e.harness.manifests import busybox_pod, container
 from tests.e2e.harness.relay import relayed
 from tests.e2e.harness.waiting import wait_until
@@ -66,6 +67,12 @@ def on_signal(action):
     return ["sh", "-c", f"trap '{action}' TERM; while :; do sleep 3600 & wait; done"]
 
 
+def listener(name, **settings):
+    listens = "trap exit TERM; echo ok >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 3600 & wait"
+    app = container(command=["sh", "-c", listens], ports=[{"containerPort": 8080}])
+    return busybox_pod(name, app, settings={"delay": "2s", "shell": "image"} | settings)
+
+
 def evict(kubectl, name):
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
     path = f"/api/v1/namespaces/{kubectl.namespace}/pods/{name}/eviction"
@@ -75,6 +82,7 @@ def evict(kubectl, name):
 def test_every_outcome_is_named(kubectl, webhook, tmp_path):
     loses_its_shell = ["sh", "-c", "rm /bin/sh; trap exit TERM; sleep 3600 & wait"]
     crashes = ["sh", "-c", "until [ -e /tmp/crash ]; do sleep 0.5; done; exit 7"]
+    stays = {"delay": "5s", "max-delay": f"{GRACE}s"}
     small_disk = {"ephemeral-storage": "1Mi"}
     deleted = {
         "clean": (delayed("clean"), "drained"),
@@ -89,6 +97,9 @@ def test_every_outcome_is_named(kubectl, webhook, tmp_path):
             "stopped-early",
         ),
         "forced-later": (delayed("forced-later"), "unknown"),
+        "missed": (busybox_pod("missed"), "not-applied"),
+        "called": (listener("called", **stays), "ran-out"),
+        "not-called": (listener("not-called", **stays), "drained"),
     }
     others = {
         "evicted": (delayed("evicted"), "drained"),
@@ -102,8 +113,10 @@ def test_every_outcome_is_named(kubectl, webhook, tmp_path):
     kubectl.apply(*(pod for pod, _ in (deleted | others).values()), never_ran, finishes)
     kubectl.wait_ready(*deleted, *others)
     kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "pod/finishes")
+    kubectl("annotate", "pod", "missed", "lameduck.io/delay=5s")
 
     with (
+        load(kubectl.get("pod", "called")["status"]["podIP"], 8080, clients=1, timeout=1),
         watching(kubectl, tmp_path / "json", "-o", "json") as watch,
         watching(kubectl, tmp_path / "text") as text,
     ):
@@ -114,6 +127,8 @@ def test_every_outcome_is_named(kubectl, webhook, tmp_path):
         kubectl("delete", "pod", "hurried", "--grace-period=3", "--wait=false")
         evict(kubectl, "evicted")
         kubectl("patch", "pod", "out-of-time", "-p", '{"spec": {"activeDeadlineSeconds": 1}}')
+        watch.wait_for_records("not-called")
+        serving = lameduck("why", "-n", kubectl.namespace, "called")
         watch.wait_for_records(*deleted, *others)
         kubectl.wait_gone("pod", *deleted)
         assert (watch.interrupt(), text.interrupt()) == (1, 1)
@@ -136,9 +151,11 @@ def test_every_outcome_is_named(kubectl, webhook, tmp_path):
     failed = [apps[name]["hookFailed"] for name in ("clean", "hook-fails", "no-shell")]
     assert failed == [False, True, True]
     assert text.output.read_text().endswith(
-        "14 pods stopped: 4 drained, 1 no-delay, 1 overran, 1 killed, 2 stopped-early, "
-        "3 unknown, 2 cut-short.\n"
+        "17 pods stopped: 5 drained, 1 ran-out, 1 no-delay, 1 overran, 1 killed, 2 stopped-early, "
+        "3 unknown, 1 not-applied, 2 cut-short.\n"
     )
+    assert apps["not-called"]["seconds"] < apps["called"]["maxDelay"] == GRACE
+    assert "serves on while new connections arrive, for" in unwrapped(serving.stdout)
 
     gone = lameduck("why", "-n", kubectl.namespace, "no-shell")
     assert "the hook of container app failed" in unwrapped(gone.stderr)
@@ -153,11 +170,6 @@ def test_for_passes_only_what_it_has_seen_to_the_end(new_namespace, serve, tmp_p
     def worker(name, hook):
         app = container(hook=hook, command=works)
         return busybox_pod(name, app, settings=left_out, terminationGracePeriodSeconds=30)
-
-    def listener(name, **settings):
-        listens = "trap exit TERM; httpd -p 8080; sleep 3600 & wait"
-        app = container(command=["sh", "-c", listens], ports=[{"containerPort": 8080}])
-        return busybox_pod(name, app, settings={"delay": "2s", "shell": "image"} | settings)
 
     kubectl.apply(busybox_pod("annotated", settings={"delay": "5s"}), busybox_pod("labelled"))
     kubectl("label", "namespace", kubectl.namespace, "lameduck.io/enabled=true")

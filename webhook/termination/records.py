@@ -121,7 +121,7 @@ class Need(Struct, frozen=True, gc=False):
         if not shutdown.managed and all(timing.duration < shutdown.grace for timing in timings):
             # Nobody chose this pod's reserve, so its own grace period is enough, as in `explain`.
             most = min(most, shutdown.grace)
-        return cls(most - max((t.linger + t.wait for t in timings), default=0), most)
+        return cls(most - max((timing.slack for timing in timings), default=0), most)
 
 
 class ShutdownRecord(Struct, frozen=True, gc=False):

@@ -18,7 +18,7 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.e2e.harness.waiting import wait_until
-from tests.support.cluster import installed, live_pod, named
+from tests.support.cluster import admitted, installed, live_pod, named
 from tests.support.commands import run
 from tests.support.shutdowns import (
     CUT,
@@ -183,6 +183,15 @@ def test_a_hook_that_fails_takes_the_delay_with_it(api, kubeconfig, hook, failed
     api.send(("ADDED", pod), *shutdown_events(pod, seconds))
     result = run("watch", kubeconfig, "-o", "json", "--for", "1s")
     assert outcomes_of(result) == {"own": outcome}
+
+
+def test_a_pod_that_stays_to_its_limit_is_named_and_fails_nothing(api, kubeconfig):
+    pod = running(admitted(live_pod(settings={"max-delay": "60s", "shell": "image"})), "busy")
+    api.send(("ADDED", pod), *shutdown_events(pod, 60))
+    result = run("watch", kubeconfig, "--for", "1s")
+    assert "ran-out        shop/busy  delay 10s to 60s, took 60s of 90s" in result.stdout
+    assert "past the limit of its max-delay" in result.stdout
+    assert result.exit_code == 0
 
 
 def test_for_waits_for_the_pods_that_are_stopping(api, start):

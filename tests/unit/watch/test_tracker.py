@@ -83,6 +83,7 @@ def serving(**settings):
 
 
 WAITS = serving(**{"wait-for-connections": "20s"})
+STAYS = serving(**{"max-delay": "60s"})  # with a grace period of 90 s
 
 
 @pytest.mark.parametrize(
@@ -115,6 +116,13 @@ WAITS = serving(**{"wait-for-connections": "20s"})
         (sleeping(10, 30), {"seconds": 3}, "stopped-early"),
         (WAITS, {"seconds": 28}, "drained"),
         (WAITS, {"seconds": 30}, "ran-out"),
+        (STAYS, {"seconds": 5}, "stopped-early"),
+        (STAYS, {"seconds": 10}, "drained"),
+        (STAYS, {"seconds": 58}, "drained"),
+        (STAYS, {"seconds": 60}, "ran-out"),
+        (STAYS, {"seconds": 90, "code": 137}, "killed"),
+        (STAYS, {"seconds": 11, "granted": 30}, "drained"),  # Its traffic stopped in time.
+        (STAYS, {"seconds": 30, "granted": 30}, "cut-short"),
     ],
 )
 def test_outcomes(pod, end, outcome):

@@ -99,6 +99,9 @@ def waiting(order):
 
 PLAIN = admitted(live_pod(settings={"delay": "10s"}))
 ANNOUNCES = admitted(live_pod(settings={"order": "hook-first", "hook-time": "20s"}, hook=HAND_OVER))
+STAYS = admitted(
+    live_pod(settings={"max-delay": "60s", "hook-time": "20s", "shell": "image"}, hook=SOLR_STOP)
+)
 SIDECAR = live_pod(
     hook=["sleep", "10"], initContainers=[{"name": "proxy", "restartPolicy": "Always"}]
 )
@@ -122,6 +125,9 @@ SIDECAR = live_pod(
         (waiting("delay-first"), 18, "is in `solr stop`, for 12s more at most"),
         (waiting("hook-first"), 11, "is in `solr`, for 1s more at most"),
         (waiting("hook-first"), 12, "waits for its connections to close, for 8s more at most"),
+        (STAYS, 3, "for 7s more, still serving; then it serves on while new connections arrive"),
+        (STAYS, 15, "serves on while new connections arrive, for 45s more at most"),
+        (STAYS, 60, "is in `solr stop`, for 20s more at most"),
         (live_pod(hook=["/drain"]), 20, "or past it: the spec does not show how long that takes"),
         (live_pod(hook=["sleep", "60"]), 20, "is in its delay for 10s more"),
         (live_pod(hook=["sleep", "60"]), 20, "the kill deadline is 12:00:32"),
@@ -285,6 +291,16 @@ def test_a_pod_that_is_not_terminating_gets_a_forecast():
     said = account(SOLR, 0, granted=False)
     assert "is not terminating" in said
     assert "serving for 10s, gets its stop signal after 30s, and is killed after 40s" in said
+
+
+def test_max_delay_in_a_forecast_in_json_and_at_its_limit():
+    said = account(STAYS, 0, granted=False)
+    assert "serving for 10s, or up to 60s while new connections arrive" in said
+    assert "gets its stop signal after 80s at the latest" in said
+    [app] = account_json(evidence_of(STAYS), at(15))["containers"]
+    assert (app["maxDelay"], app["phase"], app["secondsLeft"]) == (60, "max-delay", 45)
+    assert "after 61s, past the limit of its max-delay" in account(STAYS, 62, state=exited(0, 61))
+    assert "past the limit" not in account(STAYS, 62, state=exited(0, 30))
 
 
 def test_a_grace_period_past_the_last_date_there_is():
