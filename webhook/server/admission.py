@@ -14,8 +14,7 @@ from webhook.server import limits, log, review, size
 from webhook.server.metrics import Metrics
 from webhook.server.mutate import mutate
 from webhook.server.plans import Plans
-from webhook.server.response import Response, Result
-from webhook.server.review import MalformedReviewError, Request
+from webhook.server.review import MalformedReviewError, Request, Response, Result
 from webhook.server.size import TooLargeError
 from webhook.server.validate import validate
 

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 
 from webhook.planner import Finding, FindingId
 from webhook.server import log
-from webhook.server.response import Result
+from webhook.server.review import Result
 
 _BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5)
 

@@ -4,8 +4,16 @@ import msgspec
 
 from webhook.planner import Namespace, Outcome
 from webhook.server.plans import Plans
-from webhook.server.response import NOT_OURS, Response, Result, denied, warnings_of
-from webhook.server.review import POD, Request, read_pod
+from webhook.server.review import (
+    NOT_OURS,
+    POD,
+    Request,
+    Response,
+    Result,
+    denied,
+    read_pod,
+    warnings_of,
+)
 
 
 def mutate(request: Request, plans: Plans, namespace: Namespace) -> Response:

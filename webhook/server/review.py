@@ -1,15 +1,15 @@
-"""The AdmissionReview, in and out. Only the fields that we use are decoded."""
+"""The AdmissionReview in, and a handler's answer out. Only the fields that we use are decoded."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Annotated, Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
-from webhook.planner import InvalidPodError, Pod
+from webhook.planner import Finding, InvalidPodError, Plan, Pod, Severity
 from webhook.server import limits, size
-from webhook.server.response import Response
 
 T = TypeVar("T")
 Name = Annotated[str, Meta(max_length=limits.MAX_NAME)]
@@ -64,27 +64,11 @@ class _Review(Struct, Generic[T], rename="camel"):
     request: T
 
 
-class _Status(Struct):
-    code: int
-    reason: str
-    message: str
-
-
-class _AdmissionResponse(Struct, rename="camel", omit_defaults=True):
-    uid: str
-    allowed: bool
-    patch: bytes | None = None  # msgspec writes bytes as base64
-    patch_type: str | None = None
-    status: _Status | None = None
-    warnings: Sequence[str] | None = None
-
-
 # What msgspec raises for bad JSON. Only the first is an error of its own.
 _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _REVIEW = msgspec.json.Decoder(_Review[Request])
 _UID_ONLY = msgspec.json.Decoder(_Review[_Uid])
 _UID = msgspec.json.Decoder(Uid)
-_encode = msgspec.json.Encoder().encode
 
 
 def read_request(body: bytes | bytearray) -> Request:
@@ -120,20 +104,66 @@ def read_pod(raw: Raw) -> Pod:
     return pod
 
 
-def write_response(uid: str, response: Response) -> bytes:
-    wire = _AdmissionResponse(uid, response.denial is None, warnings=response.warnings or None)
-    if response.denial is not None:
-        wire.status = _Status(403, "Forbidden", response.denial)
-    elif response.patch:
-        wire.patch, wire.patch_type = response.patch, "JSONPatch"
-    return _encode(
-        {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": wire}
-    )
-
-
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "JSON is nested too deeply"
     if isinstance(error, UnicodeDecodeError):
         return "JSON is not valid UTF-8"
     return str(error)[: limits.MAX_NAME]
+
+
+class Result(StrEnum):
+    """The `outcome` in the metrics and the log."""
+
+    PATCHED = "patched"
+    UNCHANGED = "unchanged"
+    DENIED = "denied"
+    INVALID = "invalid"  # admitted unchanged: the object can't be read, or is too large to
+    ERROR = "error"  # admitted unchanged: a fault of ours
+    REJECTED = "rejected"  # a 4xx: the body is no review
+
+
+class Response(Struct, frozen=True, gc=False):
+    result: Result
+    findings: Sequence[Finding] = ()
+    warnings: Sequence[str] = ()
+    denial: str | None = None
+    patch: bytes | None = None
+    # For the log alone.
+    plan: Plan | None = None
+    name: str | None = None
+
+
+NOT_OURS = Response(Result.UNCHANGED)
+_SERIOUS = (Severity.ERROR, Severity.WARNING)
+
+
+def warnings_of(findings: Sequence[Finding]) -> list[str]:
+    """Errors first, so that they survive the cut."""
+    serious = [each for severity in _SERIOUS for each in findings if each.severity is severity]
+    return [each.warning() for each in serious[: limits.MAX_WARNINGS]]
+
+
+def allowed(*findings: Finding) -> Response:
+    return Response(Result.UNCHANGED, findings, warnings_of(findings))
+
+
+def denied(findings: Sequence[Finding], name: str | None = None) -> Response:
+    """The errors are the reason; the rest stay warnings."""
+    errors = [each for each in findings if each.severity is Severity.ERROR]
+    others = [each for each in findings if each.severity is not Severity.ERROR]
+    reason = "; ".join(warnings_of(errors))
+    return Response(Result.DENIED, findings, warnings_of(others), reason, name=name)
+
+
+def write_response(uid: str, response: Response) -> bytes:
+    wire: dict[str, object] = {"uid": uid, "allowed": response.denial is None}
+    if response.denial is not None:
+        wire["status"] = {"code": 403, "reason": "Forbidden", "message": response.denial}
+    elif response.patch:
+        wire["patch"], wire["patchType"] = response.patch, "JSONPatch"  # Bytes become Base64.
+    if response.warnings:
+        wire["warnings"] = response.warnings
+    return msgspec.json.encode(
+        {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": wire}
+    )

@@ -18,8 +18,19 @@ from webhook.planner import (
     shortfall,
 )
 from webhook.server.plans import Plans
-from webhook.server.response import NOT_OURS, Response, allowed, denied
-from webhook.server.review import NULL, POD, GroupVersionKind, Request, read, read_pod
+from webhook.server.review import (
+    NOT_OURS,
+    NULL,
+    POD,
+    GroupVersionKind,
+    Request,
+    Response,
+    allowed,
+    denied,
+    read,
+    read_pod,
+)
+from webhook.wording import count
 
 _STATEFULSET = GroupVersionKind("StatefulSet", "apps")
 _MISSED = FindingId.NOT_APPLIED.finding(
@@ -64,11 +75,9 @@ def _at_apply(request: Request, plans: Plans, namespace: Namespace) -> Response:
     if not pod.spec.containers:  # A Rollout with workloadRef has a template with nothing in it.
         return NOT_OURS
     planned = plans.plan(pod, namespace)
-    return (
-        denied(planned.findings)
-        if planned.outcome is Outcome.DENIED
-        else allowed(*planned.findings)
-    )
+    if planned.outcome is Outcome.DENIED:
+        return denied(planned.findings)
+    return allowed(*planned.findings)
 
 
 def _is_stamped_out(request: Request) -> bool:
@@ -159,8 +168,8 @@ def _statefulset_delete(request: Request, plans: Plans, namespace: Namespace) ->
         cure = "scale to 0 first to keep their order"
     else:
         cure = "wait for the scale to 0 to finish to keep their order"
-    count = "1 replica" if replicas == 1 else f"{replicas} replicas"
-    message = f"it still has {count}, and a deleted StatefulSet's pods stop together; {cure}"
+    left = count(replicas, "replica")
+    message = f"it still has {left}, and a deleted StatefulSet's pods stop together; {cure}"
     return allowed(FindingId.STATEFULSET_DELETE.finding(message))
 
 
