@@ -184,6 +184,8 @@ def _list(value: object, where: str) -> list[object]:
 
 
 def _text(value: object, where: str) -> str:
+    if value is None:
+        raise ConfigError(f"{where} has no value: give it one, or remove it")
     if not isinstance(value, str | int | float):
         raise ConfigError(f"{where} must be a single value")
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -53,6 +53,8 @@ def test_an_empty_config_is_the_default(tmp_path, text):
         ("defaults: {dealy: 1}", "defaults.dealy is not a setting; did you mean delay?"),
         ("defaults: {delay: soon}", 'defaults.delay is "soon"'),
         ("defaults: {delay: {a: b}}", "defaults.delay must be a single value"),
+        ("defaults: {delay: }", "defaults.delay has no value"),
+        ("```yaml\nrules: []\n```", "line 1 is not valid YAML: a Markdown code fence"),
         ("defaults: {enabled: true}", "defaults.enabled cannot be set here"),
         ("defaults: {profile: nope}", "defaults.profile is"),
         ("profiles: {a: {profile: solr}}", "profiles.a.profile cannot be set here"),
@@ -79,6 +81,10 @@ def test_a_fault_names_the_file_and_the_cause(tmp_path, content, cause):
         load(tmp_path, content)
     assert "config.yaml: " in str(error.value) and cause in str(error.value)
     assert str(error.value).isprintable()
+
+
+def test_json_may_be_indented_with_tabs(tmp_path):
+    assert load(tmp_path, '{\n\t"maxExtension": 77\n}').max_extension == 77
 
 
 def test_a_missing_file(tmp_path):
