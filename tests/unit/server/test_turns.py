@@ -1,7 +1,7 @@
 import asyncio
 import time
 
-from webhook.server.turns import Turns
+from webhook.server.http.app import Turns
 
 
 def test_after_a_slow_review_the_others_wait_as_long_and_the_smallest_goes_first():

@@ -1,8 +1,10 @@
 """The routes: one app for the API server, over TLS, and one for probes and Prometheus."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from http import HTTPStatus
+from time import monotonic
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -12,7 +14,6 @@ from webhook.server import limits, runtime
 from webhook.server.admission import Admission, Reply
 from webhook.server.http.body import BodyBudget, BodyRefusedError, LargeReply, read_body
 from webhook.server.metrics import Metrics
-from webhook.server.turns import Turns
 
 
 def webhook_app(admissions: Iterable[Admission]) -> FastAPI:
@@ -50,6 +51,32 @@ def _new_app() -> FastAPI:
 
 async def _healthz(_: Request) -> Response:
     return PlainTextResponse("ok\n")
+
+
+class Turns:
+    """Keeps a run of costly reviews from holding up the ordinary ones.
+
+    A review has the event loop to itself, and an ordinary one on a new connection needs several
+    rounds of it. So after each slow review the loop gets as much time again for everything else.
+    """
+
+    def __init__(self) -> None:
+        self._next = 0.0
+        self._waiting: list[int] = []
+
+    @asynccontextmanager
+    async def turn(self, size: int) -> AsyncIterator[None]:
+        """For a review of so many bytes. The smallest that waits goes first."""
+        self._waiting.append(size)
+        try:
+            while monotonic() < self._next or size > min(self._waiting):
+                await asyncio.sleep(max(self._next - monotonic(), limits.SLOW_REVIEW))
+        finally:
+            self._waiting.remove(size)
+        started = monotonic()
+        yield
+        if (took := monotonic() - started) > limits.SLOW_REVIEW:
+            self._next = monotonic() + took
 
 
 class _Reviews:
