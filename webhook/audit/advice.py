@@ -85,6 +85,8 @@ def max_delay(workload: Workload, world: World, seconds: int) -> str | None:
         planned = plan(replace(pod, metadata=metadata), workload.config, namespace).shutdown
         return planned is not None and planned.max_delay >= seconds
 
+    if workload.shutdown.main.settings.max_delay and not workload.shutdown.max_delay:
+        return None  # It has asked, and delay-fixed says what stands in the way.
     key, value = f"{PREFIX}max-delay", span(seconds)
     if is_granted({key: value}):
         return f"{key}: {value}"

@@ -15,6 +15,7 @@ _ANY_PORT = ServicePort()
 # The webhook's own pods keep serving after SIGTERM, which no spec shows.
 _OUR_LABEL = ("app.kubernetes.io/name", "lameduck")
 _METRICS_SERVICE = re.compile(r"-metrics(?:-service|-svc)?$")
+_EXPORTER = re.compile(r"exporter$|^metrics$")
 _MESH_SWITCHES = {
     ("istio-injection", "enabled"),
     ("istio.io/dataplane-mode", "ambient"),
@@ -64,14 +65,7 @@ def _through(service: Service, workload: Workload, world: World) -> Iterator[Ent
         container, declared = target
         routed = is_routed(service, port, world)
         public = routed or alone_outside
-        if not public and (
-            is_for_operators(container, port.name)
-            or is_for_operators(container, declared.name or "")
-            or is_only_scraped(container, declared.container_port)
-            or (
-                _METRICS_SERVICE.search(service.metadata.name) and "metrics" not in workload.id.name
-            )
-        ):
+        if not public and _is_for_operators(service, port, container, declared, workload):
             continue
         among_peers = _PEERS_PORT.search(port.name) is not None or (
             service.is_headless and workload.id.kind == kinds.STATEFUL_SET.name
@@ -84,6 +78,24 @@ def _through(service: Service, workload: Workload, world: World) -> Iterator[Ent
             for_peers=by_address or (among_peers and not public),
             balancers=balancers_before(service, port, world),
         )
+
+
+def _is_for_operators(
+    service: Service, port: ServicePort, container: Container, declared: Port, workload: Workload
+) -> bool:
+    exports = _EXPORTER.search(container.name) is not None
+    annotations = workload.pod.annotations | service.metadata.annotations
+    is_scraped = annotations.get("prometheus.io/scrape") == "true"
+    return (
+        is_for_operators(container, port.name)
+        or is_for_operators(container, declared.name or "")
+        or is_only_scraped(container, declared.container_port)
+        or (exports and (is_scraped or container.name != workload.shutdown.main.name))
+        # metrics-server has clients, and a Service that is named after it.
+        or bool(
+            _METRICS_SERVICE.search(service.metadata.name) and "metrics" not in workload.id.name
+        )
+    )
 
 
 def _target(workload: Workload, port: ServicePort) -> tuple[Container, Port] | None:

@@ -181,12 +181,11 @@ def _loses_every_pod(workload: Workload, world: World) -> bool:
     nodes = {pod.node for pod in ready}
     if world.draining and nodes != {world.draining}:
         return False
-    if least_replicas(workload, world) == 1:
-        at_risk = 1
-    elif len(nodes) == 1:
-        at_risk = len(ready)
-    else:
+    replicas = least_replicas(workload, world)
+    if replicas > 1 and len(nodes) != 1:
         return False
+    # A budget counts a pod that is not ready as one that is gone already.
+    at_risk = max(replicas, len(ready)) if replicas > 1 else 1
     if any(eviction_blocked(workload, world)):
         return False
     budgets = world.selecting(kinds.BUDGET, workload)

@@ -49,6 +49,7 @@ _IN_A_DRAIN = (
     FindingId.NO_DELAY,
     FindingId.DELAY_SHORT,
     FindingId.NOT_APPLIED,
+    FindingId.STAYS_IN_SERVICE,
 )
 
 

@@ -97,8 +97,8 @@ ROLLOUT = _workload("Rollout", "argoproj.io/v1alpha1", "ro", custom=True, pod_su
 STATEFUL_SET = _workload("StatefulSet", "apps/v1", "sts", rolls=True, pod_suffix=r"-\d+")
 DAEMON_SET = _workload("DaemonSet", "apps/v1", "ds", rolls=True, pod_suffix=_RANDOM)
 JOB = _workload("Job", "batch/v1", "job", pod_suffix=_RANDOM)
-REPLICA_SET = _workload("ReplicaSet", "apps/v1", "rs", pod_suffix=_RANDOM)
-REPLICATION_CONTROLLER = _workload("ReplicationController", "v1", "rc")
+_workload("ReplicaSet", "apps/v1", "rs", pod_suffix=_RANDOM)
+_workload("ReplicationController", "v1", "rc")
 CRON_JOB = _workload(
     "CronJob", "batch/v1", "cj", template=("spec", "jobTemplate", "spec", "template")
 )

@@ -28,11 +28,15 @@ def read_object(kind: Kind[N], source: Source, node: YamlNode, namespace: str) -
     return msgspec.convert(data | _identity(source, node, namespace), kind.type)
 
 
-def read_controller(
-    source: Source, node: YamlNode, namespace: str, fields: Iterable[str] = _ROLLOUT_FIELDS
-) -> Controller:
+def read_controller(source: Source, node: YamlNode, namespace: str) -> Controller:
     """Raises msgspec.ValidationError."""
-    spec = _only(node.fields_at("spec"), fields)
+    spec = _only(node.fields_at("spec"), _ROLLOUT_FIELDS)
+    return msgspec.convert({"spec": spec} | _identity(source, node, namespace), Controller)
+
+
+def unread_controller(source: Source, node: YamlNode, namespace: str) -> Controller:
+    """With no replicas, so that no finding rests on a guess at their number."""
+    spec = {"replicas": 0}
     return msgspec.convert({"spec": spec} | _identity(source, node, namespace), Controller)
 
 

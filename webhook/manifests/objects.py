@@ -16,7 +16,13 @@ from webhook.kube.volumes import Mounts
 from webhook.manifests.documents import Document, read_documents
 from webhook.manifests.lines import FileFinding, FileFindings, Lines, as_finding
 from webhook.manifests.mistakes import check_other_kind, find_mistakes
-from webhook.manifests.neighbours import read_controller, read_mounts, read_object, read_placement
+from webhook.manifests.neighbours import (
+    read_controller,
+    read_mounts,
+    read_object,
+    read_placement,
+    unread_controller,
+)
 from webhook.manifests.pods import check_metadata, read_template
 from webhook.manifests.sources import Problem, Source
 from webhook.manifests.tree import NodeKind, Path, TextError, YamlNode
@@ -151,8 +157,8 @@ class Inventory:
             _text(node.find(("metadata", key))) for key in ("name", "generateName", "namespace")
         )
         source, placement, mounts = document.source, Placement(), Mounts()
-        controller = read_controller(source, node, self.default_namespace, fields=())
-        with self._if_readable(document, node, f"the strategy of this {kind}"):
+        controller = unread_controller(source, node, self.default_namespace)
+        with self._if_readable(document, node, f"the rollout of this {kind}"):
             controller = read_controller(source, node, self.default_namespace)
         with self._if_readable(document, node, f"a claim or readiness gate of this {kind}"):
             placement = read_placement(node.nearest(inner))

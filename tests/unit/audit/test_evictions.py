@@ -230,6 +230,12 @@ def test_an_object_goes_with_the_nearest_workload_that_it_matches(tmp_path):
     assert judged(**{"g": [lone(), service()], "g/h": [lone(), own_service]}) == [[OUTAGE], []]
 
 
+def test_replicas_that_cannot_be_read_are_not_taken_for_one():
+    result = run("explain", "--strict", "-", stdin=[workload(replicas="4"), service()])
+    assert result.exit_code == 1 and "spec.replicas" in result.stderr
+    assert OUTAGE not in result.stdout
+
+
 def test_a_bare_pod_is_not_replaced():
     [report] = explained([pod(server(), settings=ON, labels=LABELS), service()], "-n", "shop")
     assert "has no controller" in report["findings"][0]["message"]
@@ -252,6 +258,7 @@ def test_running_pods_are_judged_by_their_nodes():
     assert list(live(*web, budget(maxUnavailable=2), on="aa")) == [OUTAGE]
     assert list(live(*web, on="ab")) == ["no-budget"]
     assert list(live(*web, on="ab", unready=["web-1"])) == [OUTAGE]
+    assert not live(*web, budget(maxUnavailable=1), on="ab", unready=["web-1"])
 
 
 BARE = pod(server(), labels=LABELS)

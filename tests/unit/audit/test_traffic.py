@@ -279,6 +279,15 @@ def test_only_a_port_that_clients_call_needs_a_delay(image, port, name, reported
     assert list(found) == (["no-delay"] if reported else [])
 
 
+def test_an_exporter_on_any_port_needs_no_delay_if_it_is_a_sidecar_or_is_scraped():
+    exporter, to_it = server(None, "jmx-exporter", 5556, "jmx"), {"port": 5556}
+    assert not judged(server(["sleep", "10"]), exporter, beside=[service({"port": 80}, to_it)])
+    assert not judged(
+        exporter, beside=[service(to_it, annotations={"prometheus.io/scrape": "true"})]
+    )
+    assert "no-delay" in judged(exporter, beside=[service(to_it)])
+
+
 def test_a_service_for_metrics_needs_no_delay():
     assert not judged(beside=[service(name="web-metrics-service")])
 

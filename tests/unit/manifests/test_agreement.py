@@ -1,12 +1,13 @@
 """One answer everywhere: explain, inject, audit and the webhook, on every fixture and example."""
 
 import json
+import random
 
 import pytest
 import yaml
 
 from tests.fixtures import cases
-from tests.support import pods
+from tests.support import pods, worlds
 from tests.support.cluster import audit
 from tests.support.commands import CONFIG, MANIFESTS, explained, ids, run
 from tests.support.reviews import patched, response_in, review, warned
@@ -81,6 +82,46 @@ def test_audit_finds_in_a_pod_what_explain_does(pod, settings, tmp_path):
     apart = {"not-applied", "stale", "static-pod", "grace-extended", "toolbox-added"}
     offline = {(f["id"], f["message"]) for f in report["findings"] if f["id"] not in apart}
     assert {(f.id, f.message) for f in entries if f.id not in apart} == offline
+
+
+def random_world(seed):
+    choose = random.Random(seed).choice
+    kind = choose(["Deployment", "Deployment", "StatefulSet"])
+    settings = choose([None, worlds.ON, {"delay": "30s"}, {"max-delay": "2m", "shell": "image"}])
+    app = worlds.server(choose([None, ["sleep", "5"]]))
+    template = pods.pod(app, settings=settings, labels=worlds.LABELS)
+    strategy = {"type": choose(["RollingUpdate"] * 3 + ["Recreate"] * (kind == "Deployment"))}
+    local = {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}
+    limit = {choose(["minAvailable", "maxUnavailable"]): choose([0, 1, 2, "1%", "50%", "80%"])}
+    return [
+        worlds.workload(template, kind=kind, replicas=choose([1, 2, 4]), strategy=strategy),
+        worlds.service(**choose([{}, {}, {"clusterIP": "None"}, local])),
+        *choose([[], [worlds.budget(**limit)]]),
+        *choose([[], [], [worlds.autoscaler(choose([1, 2]), kind)]]),
+        *choose([[], [], [worlds.ingress(choose(["alb", "traefik"]))]]),
+    ]
+
+
+def test_audit_and_explain_agree_on_services_budgets_and_severities():
+    seen = set()
+    for seed in range(80):
+        found = worlds.agreed(*random_world(seed))
+        seen |= {(name, each["severity"]) for name, each in found.items()}
+        for opposed in (
+            {"no-delay", "delay-short"},
+            {"no-delay", "no-spare-replica"},
+            {"eviction-outage", "eviction-blocked"},
+            {"eviction-outage", "no-budget"},
+        ):
+            assert not opposed <= set(found), seed
+    warnings = (
+        "no-delay",
+        "delay-short",
+        "no-spare-replica",
+        "eviction-outage",
+        "eviction-blocked",
+    )
+    assert seen >= {("no-budget", "info"), *((name, "warning") for name in warnings)}
 
 
 def template_of(workload):
