@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 
 from webhook.drill.journal import Journal
+from webhook.drill.lives import PodLife
 from webhook.drill.load import ClientKind, Load, Sample
-from webhook.drill.observation import Observation, PodLife
-from webhook.drill.plan import DrillPlan, DrillRequest, Route
+from webhook.drill.observation import Observation
+from webhook.drill.plan import DrillPlan, DrillRequest
 from webhook.kube.owners import WorkloadRef
 
 BEGAN = 1000.0  # The times given here are seconds after this.
@@ -41,7 +42,7 @@ def traffic(pods, node, seconds, rate, fails=(), cuts=(), answers=(), fault=REFU
     for number, (time, client, reply) in enumerate(sorted(requests, key=lambda each: each[0])):
         sample = Sample(number, client, BEGAN + time, BEGAN + time + 0.01, **reply)
         journal.add(sample, now=sample.ended)
-    return journal.close()
+    return journal
 
 
 def rollout(*pods, seconds=30, rate=10, nodes=None, seen=None, **requests):
@@ -65,7 +66,7 @@ def drill_plan(request=None, kind="Deployment", **fields):
     load = request.load if request.load.url else Load("http://web.shop.svc/", 30)
     plan = DrillPlan(request, "https://cluster.example", WorkloadRef(kind, "web"), 2, None, load)
     if plan.from_pod:
-        plan = replace(plan, route=Route(direct=True), node_count=1)
+        plan = replace(plan, direct=True, node_count=1)
     return replace(plan, **fields)
 
 

@@ -13,6 +13,7 @@ from webhook.cli.cluster_options import (
     NamespaceOption,
     check_name,
     connected,
+    read_workload,
 )
 from webhook.cli.options import ExitStatus, Output, OutputOption, fail
 from webhook.cli.signals import stop_on_signal
@@ -99,39 +100,37 @@ def drill(
     """
     from dataclasses import replace
 
-    from webhook.drill.arguments import DrillArguments
-    from webhook.drill.plan import DrillError
+    from webhook.drill import options
+    from webhook.drill.load import Load
+    from webhook.drill.plan import DrillError, DrillRequest
     from webhook.drill.preflight import prepare
 
     check_name("namespace", namespace)
-    arguments = DrillArguments(
-        workload=workload,
-        canary=canary,
-        keep=keep,
-        url=url,
-        service=service,
-        path=path,
-        scheme=scheme,
-        method=method,
-        data=data or [],
-        headers=headers or [],
-        cacert=cacert,
-        insecure=insecure,
-        rate=rate,
-        max_time=max_time,
-        senders=senders,
-        evict=evict,
-        no_restart=no_restart,
-        duration=duration,
-        timeout=timeout,
-        image=image,
-        pull_secrets=pull_secrets or [],
-        mesh=mesh,
-        kubeconfig=kubeconfig,
-        context=context,
-    )
     try:
-        request = arguments.request(namespace)
+        authorities = options.read_authorities(cacert) if cacert else None
+        seconds = options.read_seconds("--max-time", max_time)
+        load = Load("", rate, seconds, authorities=authorities, insecure=insecure)
+        service, port = (None, None) if service is None else options.read_service(service)
+        request = DrillRequest(
+            namespace=namespace or "",
+            workload=None if workload is None else read_workload(workload),
+            load=options.read_load(load, url, method, headers or [], data or []),
+            timeout=options.read_seconds("--timeout", timeout),
+            service=service,
+            port=port,
+            scheme=scheme,
+            path=path,
+            duration=None if duration is None else options.read_seconds("--for", duration),
+            evict=evict,
+            senders=None if senders is None else options.read_senders(senders),
+            image=image,
+            pull_secrets=tuple(pull_secrets or ()),
+            mesh=mesh,
+            keep=keep,
+            kubeconfig=kubeconfig,
+            context=context,
+        )
+        options.check(request, canary, no_restart)
         with connected(kubeconfig, context) as cluster:
             plan = prepare(cluster, replace(request, namespace=namespace or cluster.namespace))
             _confirm(plan, yes)
@@ -157,10 +156,9 @@ def _confirm(plan: "DrillPlan", yes: bool) -> None:
 
 
 def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
-    from webhook.drill.baseline import NotHttpError
     from webhook.drill.observation import Ending
-    from webhook.drill.plan import DrillInterruptedError
-    from webhook.drill.verdict import Result, judge
+    from webhook.drill.plan import DrillInterruptedError, NotHttpError
+    from webhook.drill.verdict import Result, Verdict
     from webhook.report.drill import drill_json, drill_lines
     from webhook.report.terminal import Terminal
 
@@ -174,12 +172,12 @@ def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
         return _INTERRUPTED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    verdict = judge(plan, seen)
+    verdict = Verdict(plan, seen)
     if output is Output.JSON:
-        typer.echo(drill_json(plan, seen, verdict))
+        typer.echo(drill_json(verdict))
     else:
         terminal = Terminal.detect()
-        terminal.write(drill_lines(terminal, plan, seen, verdict))
+        terminal.write(drill_lines(terminal, verdict))
     if seen.ending is Ending.INTERRUPTED:
         return _INTERRUPTED
     statuses = {Result.PASSED: ExitStatus.OK, Result.FAILED: ExitStatus.FINDINGS}
@@ -188,17 +186,17 @@ def _run(cluster: "Cluster", plan: "DrillPlan", output: Output) -> int:
 
 def _observe(cluster: "Cluster", plan: "DrillPlan") -> "Observation":
     from webhook.drill.run import Drill
-    from webhook.report.drill_progress import DrillProgressLine
+    from webhook.report.drill_progress import ProgressLine
 
-    progress = DrillProgressLine(plan)
+    progress = ProgressLine(plan)
     with stop_on_signal() as stop:
         running = Drill(cluster, plan, stop, progress.show)
         try:
             return running.run()
         finally:
             progress.close()
-            if left := " ".join(running.unremoved):
-                removal = plan.request.kubectl(f"delete --ignore-not-found {left}")
+            if left := " ".join(running.leases.unremoved):
+                removal = plan.request.command(f"delete --ignore-not-found {left}", "kubectl")
                 complain(f"not all that the drill made is gone yet. {removal} removes it")
 
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from webhook.drill.journal import Journal
+from webhook.drill.lives import REPORTING_LAG, PodLife
 from webhook.drill.load import Sample
-from webhook.drill.observation import REPORTING_LAG, Observation, PodLife, Traffic
+from webhook.drill.observation import Observation
 
 # A watch may tell us of a change a little after a proxy has acted on it.
 _EARLY = 0.3
@@ -94,7 +96,7 @@ class _Judge:
         self._stopped: dict[PodLife, float] = {}
         self._started: dict[PodLife, float] = {}
 
-    def explain(self, sender: Traffic) -> Iterator[Failure]:
+    def explain(self, sender: Journal) -> Iterator[Failure]:
         for sample, weight in sender.kept:
             if sample.fault:
                 yield Failure(sample, weight, sender.node, *self._cause(sample))

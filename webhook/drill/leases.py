@@ -1,4 +1,4 @@
-"""Objects that last only as long as the drill that made them.
+"""What a drill creates in the cluster, which lasts only as long as the drill.
 
 Each has a label that says when it expires, which the running drill moves on every few seconds. A
 later drill removes what has expired. A Job's deadline moves with its label, so the cluster itself
@@ -16,12 +16,15 @@ from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
 from webhook.cluster.restarting import MERGE_PATCH
 from webhook.drill.manifests import DRILL_LABEL, Json
+from webhook.drill.plan import DrillError
 from webhook.kube import kinds
-from webhook.kube.objects import Named
+from webhook.kube.objects import Event, Named
 
 EXPIRES_LABEL = f"{DRILL_LABEL}-expires"
 LEASE, _RENEWAL = 15, 3
 _REMOVAL = 30  # seconds to wait for objects and their pods to go
+_HOPELESS = {"CreateContainerConfigError", "InvalidImageName"}
+_HOPELESS |= {"ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff"}
 
 
 class Leased(NamedTuple):
@@ -76,6 +79,19 @@ class Leases:
             raise
         return created
 
+    def running_pods(self, name: str, wanted: int) -> dict[str, str]:
+        """Those of a Job or a Deployment, each with its node. Raises if one can never run."""
+        query = {"labelSelector": f"{DRILL_LABEL}={name}"}
+        pods = self._cluster.get(kinds.POD.path(self._namespace), query)["items"]
+        pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+        for pod in pods:
+            for container in pod["status"].get("containerStatuses", ()):
+                _check_start(pod["metadata"]["name"], container)
+        if len(pods) < wanted and (refusal := self._refusal(name)):
+            raise DrillError(f"the cluster refused a pod of the drill: {refusal}")
+        running = (pod for pod in pods if pod["status"].get("phase") == "Running")
+        return {pod["metadata"]["name"]: pod["spec"]["nodeName"] for pod in running}
+
     def keep(self, kept: list[Leased]) -> None:
         """Let these stay for good, and renew nothing more."""
         self._closed.set()
@@ -116,6 +132,18 @@ class Leases:
                 with suppress(ClusterError):  # There are several more turns before it expires.
                     self._patch(leased, patch)
 
+    def _refusal(self, name: str) -> str | None:
+        """Why a controller could not create a pod, as when a quota is used up."""
+        with suppress(ClusterError):
+            status = self._cluster.get(kinds.DEPLOYMENT.path(self._namespace, name))["status"]
+            failures = (c for c in status.get("conditions", ()) if c["type"] == "ReplicaFailure")
+            return next((condition["message"] for condition in failures), None)
+        with suppress(ClusterError):
+            fields = f"involvedObject.name={name},reason=FailedCreate"
+            events = reading.each(self._cluster, kinds.EVENT, Event, self._namespace, fields=fields)
+            return next((event.message for event in events), None)
+        return None
+
     def _exists(self, leased: Leased) -> bool:
         try:
             self._cluster.request("GET", self._path(leased))
@@ -132,3 +160,18 @@ class Leases:
 
 def _expiry() -> dict[str, str]:
     return {EXPIRES_LABEL: str(int(time.time()) + LEASE)}
+
+
+def _check_start(pod: str, container: Json) -> None:
+    waiting = container["state"].get("waiting", {})
+    if waiting.get("reason") in _HOPELESS:
+        raise DrillError(
+            f"the pod {pod} cannot start: {waiting.get('message', waiting['reason'])}. "
+            "--image and --image-pull-secret choose lameduck's image"
+        )
+    if ended := container["state"].get("terminated") or container["lastState"].get("terminated"):
+        last_words = ended.get("message", "").strip().rpartition("\n")[2] or ended.get("reason", "")
+        raise DrillError(
+            f"the pod {pod} ended: {last_words.rstrip('.')}. "
+            f"Is {container['image']} lameduck's image, of this version?"
+        )

@@ -16,7 +16,7 @@ CONTAINER = "drill"
 LINUX = {"kubernetes.io/os": "linux"}
 _SECRET_FOLDER, _SECRET_KEY = "/etc/lameduck", "load.json"
 # The canary stops once its traffic has ended. This only bounds a lag that never does.
-_CANARY_GRACE = 600
+_CANARY_GRACE = {"terminationGracePeriodSeconds": 600}
 _NO_MESH_LABELS = {
     "sidecar.istio.io/inject": "false",
     "istio.io/dataplane-mode": "none",
@@ -45,30 +45,23 @@ def load_job(plan: DrillPlan, name: str, load: Load, seconds: int, lease: int) -
     else:
         # The kubelet would expand $(NAME) in an argument, and `$$` stands for one `$`.
         container["args"].append(msgspec.json.encode(load).decode().replace("$", "$$"))
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": _metadata(name),
-        "spec": {
-            "parallelism": plan.senders,
-            "backoffLimit": 0,
-            "activeDeadlineSeconds": lease,
-            "ttlSecondsAfterFinished": 10,  # time to read why it failed
-            "template": _template(plan, name, container, spec),
-        },
+    job = {
+        "parallelism": plan.senders,
+        "backoffLimit": 0,
+        "activeDeadlineSeconds": lease,
+        "ttlSecondsAfterFinished": 10,  # time to read why it failed
+        "template": _template(plan, name, container, spec),
     }
+    return _object("batch/v1", "Job", name, spec=job)
 
 
 def load_secret(job: Json, load: Load) -> Json:
     name = job["metadata"]["name"]
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"]}
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": _metadata(name) | {"ownerReferences": [owner]},
-        "immutable": True,
-        "stringData": {_SECRET_KEY: msgspec.json.encode(load).decode()},
-    }
+    data = {_SECRET_KEY: msgspec.json.encode(load).decode()}
+    secret = _object("v1", "Secret", name, immutable=True, stringData=data)
+    secret["metadata"]["ownerReferences"] = [owner]
+    return secret
 
 
 def canary_deployment(plan: DrillPlan) -> Json:
@@ -83,29 +76,18 @@ def canary_deployment(plan: DrillPlan) -> Json:
         "ports": [{"name": "http", "containerPort": canary_server.PORT}],
         "readinessProbe": {"httpGet": {"port": "http"}, "periodSeconds": 1, "timeoutSeconds": 5},
     }
-    spec = {"terminationGracePeriodSeconds": _CANARY_GRACE}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": _metadata(name),
-        "spec": {
-            "replicas": CANARY_REPLICAS,
-            "selector": {"matchLabels": {DRILL_LABEL: name}},
-            "strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
-            "template": _template(plan, name, container, spec),
-        },
+    spec = {
+        "replicas": CANARY_REPLICAS,
+        "selector": {"matchLabels": {DRILL_LABEL: name}},
+        "strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
+        "template": _template(plan, name, container, _CANARY_GRACE),
     }
+    return _object("apps/v1", "Deployment", name, spec=spec)
 
 
-def canary_service(plan: DrillPlan) -> Json:
-    name = plan.workload.name
+def canary_service(name: str) -> Json:
     port = {"name": "http", "port": 80, "targetPort": canary_server.PORT}
-    return {
-        "apiVersion": "v1",
-        "kind": "Service",
-        "metadata": _metadata(name),
-        "spec": {"selector": {DRILL_LABEL: name}, "ports": [port]},
-    }
+    return _object("v1", "Service", name, spec={"selector": {DRILL_LABEL: name}, "ports": [port]})
 
 
 def _placement(plan: DrillPlan, name: str) -> Json:
@@ -114,7 +96,7 @@ def _placement(plan: DrillPlan, name: str) -> Json:
         "labelSelector": {"matchLabels": {DRILL_LABEL: name}},
         "topologyKey": "kubernetes.io/hostname",
     }
-    if plan.request.senders is not None:
+    if plan.request.senders != "all":
         # Only preferred: a full node must not fail the drill, or make an autoscaler add one.
         preferred = [{"weight": 100, "podAffinityTerm": apart}]
         rule = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
@@ -133,8 +115,9 @@ def _placement(plan: DrillPlan, name: str) -> Json:
     }
 
 
-def _metadata(name: str) -> Json:
-    return {"name": name, "labels": _labels(name)}
+def _object(version: str, kind: str, name: str, **fields: object) -> Json:
+    metadata = {"name": name, "labels": _labels(name)}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
 
 
 def _labels(name: str) -> dict[str, str]:

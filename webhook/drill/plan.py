@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Sized
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, Self
 
 from msgspec import structs
 
@@ -13,20 +14,18 @@ from webhook.kube.objects import LivePod
 from webhook.kube.owners import WorkloadRef
 
 CANARY_REPLICAS = 4
-SENDERS = 3
 
 
 class DrillError(Exception):
     """The drill cannot begin or go on. The message says why, and holds no header's value."""
 
 
+class NotHttpError(DrillError):
+    """A port that was only guessed to speak HTTP takes connections, and gives no response."""
+
+
 class DrillInterruptedError(Exception):
     """The user ended the drill."""
-
-
-class ServiceChoice(NamedTuple):
-    name: str
-    port: str | None = None  # its number or its name
 
 
 @dataclass(frozen=True)
@@ -35,40 +34,29 @@ class DrillRequest:
     workload: WorkloadRef | None  # None for the canary
     load: Load  # its URL is empty if the requests go to a Service
     timeout: int
-    service: ServiceChoice | None = None
+    service: str | None = None
+    port: str | None = None  # its number or its name
     scheme: str | None = None
     path: str | None = None
     duration: int | None = None  # given if the user starts the rollout
     evict: bool = False
-    senders: int | None = SENDERS  # None for one on every node
+    senders: int | Literal["all"] | None = None
     image: str | None = None
     pull_secrets: tuple[str, ...] = ()
     mesh: bool = False
     keep: bool = False
-    cluster_options: tuple[str, ...] = ()  # --kubeconfig and --context, as they were given
+    kubeconfig: Path | None = None
+    context: str | None = None
 
     @property
     def restarts(self) -> bool:
         return self.duration is None and not self.evict
 
-    def kubectl(self, words: str) -> str:
-        """A command in backticks, for the same cluster and namespace."""
-        return f"`kubectl {words} {self._where}`"
-
-    def lameduck(self, words: str) -> str:
-        return f"`{LAMEDUCK} {words} {self._where}`"
-
-    @property
-    def _where(self) -> str:
-        return shlex.join(["-n", self.namespace, *self.cluster_options])
-
-
-class Route(NamedTuple):
-    """What is known of the way from a sender to the pods."""
-
-    direct: bool = False  # no proxy on it answers in a pod's place
-    lets_go: bool = True  # its Service drops a pod that is deleted
-    guessed: bool = False  # nothing says that the port speaks HTTP
+    def command(self, words: str, program: str = LAMEDUCK) -> str:
+        """In backticks, for the same cluster and namespace."""
+        given = {"--kubeconfig": self.kubeconfig, "--context": self.context}
+        options = [f"{name}={value}" for name, value in given.items() if value]
+        return f"`{program} {words} {shlex.join(['-n', self.namespace, *options])}`"
 
 
 @dataclass(frozen=True)
@@ -79,7 +67,9 @@ class DrillPlan:
     replicas: int
     labels: str | None  # a selector that takes in the workload's pods
     load: Load  # of all senders together
-    route: Route = Route()  # noqa: RUF009 (a tuple)
+    direct: bool = False  # no proxy on the way answers in a pod's place
+    lets_go: bool = True  # the Service drops a pod that is deleted
+    guessed: bool = False  # nothing says that the port speaks HTTP
     senders: int = 1
     nodes: tuple[str, ...] = ()  # those that could run a sender
     node_count: int | None = None  # of all that are ready, if the user may list them
@@ -103,10 +93,6 @@ class DrillPlan:
         return not self.request.load.url
 
     @property
-    def restarts(self) -> bool:
-        return self.request.restarts
-
-    @property
     def changes_cluster(self) -> bool:
         return self.request.duration is None or self.from_pod
 
@@ -123,8 +109,9 @@ class DrillPlan:
     def on_every_node(self, sending: Sized) -> bool:
         return self.node_count is not None and len(sending) >= self.node_count
 
-    def connecting_only(self) -> "DrillPlan":
-        """For a port that has turned out not to speak HTTP."""
+    def with_load(self, **changes: object) -> Self:
+        return replace(self, load=structs.replace(self.load, **changes))
+
+    def connecting_only(self) -> Self:
         host = self.load.url.split("/")[2]
-        load = structs.replace(self.load, url=f"tcp://{host}")
-        return replace(self, load=load, route=self.route._replace(guessed=False))
+        return replace(self, guessed=False).with_load(url=f"tcp://{host}")

@@ -1,14 +1,13 @@
 """The Service that the requests go to: which one, which port, and what is spoken there."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import replace
 
-from msgspec import field
 from yarl import URL
 
 from webhook.cluster import reading
 from webhook.cluster.client import Cluster, ClusterError
-from webhook.drill.plan import DrillError, DrillRequest, Route, ServiceChoice
+from webhook.drill.plan import DrillError, DrillPlan, DrillRequest
 from webhook.kube import kinds
 from webhook.kube.objects import LivePod, Named, ServicePort, ServiceSpec
 from webhook.wording import some
@@ -30,7 +29,6 @@ class _Port(ServicePort, frozen=True):
 
 class _Spec(ServiceSpec, frozen=True):
     ports: tuple[_Port, ...] = ()
-    cluster_ip: str = field(name="clusterIP", default="")
     session_affinity: str = "None"
 
 
@@ -44,48 +42,31 @@ class _Service(Named, frozen=True):
         return any(selector.items() <= pod.metadata.labels.items() for pod in pods)
 
 
-class Destination(NamedTuple):
-    url: str
-    address: str | None  # the cluster IP, so that the load needs no DNS
-    route: Route
-    warnings: tuple[str, ...] = ()
-
-
-def destination(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> Destination:
+def with_destination(cluster: Cluster, plan: DrillPlan, pods: list[LivePod]) -> DrillPlan:
+    request = plan.request
     if request.load.url:
-        return _behind_the_url(cluster, request, pods)
+        # Where a URL leads is known only if it holds the address of the workload's own Service.
+        with suppress(ClusterError):
+            for service in _selecting(cluster, request, pods):
+                if service.spec.cluster_ip == URL(request.load.url).host:
+                    return _through(plan, service.spec, direct=True)
+        return plan
     service = _service(cluster, request, pods)
-    name, spec = service.metadata.name, service.spec
-    port = _port(spec, request.service or ServiceChoice(name))
+    port = _port(service, request.port)
     number, address = port.port, None
-    if spec.cluster_ip != "None":
-        address = spec.cluster_ip
+    if service.spec.cluster_ip != "None":
+        address = service.spec.cluster_ip  # so that the load needs no DNS
     elif isinstance(port.target_port, int):  # Nothing stands between a headless one and its pods.
         number = port.target_port
     scheme = request.scheme or _scheme(request, port)
-    route = Route(not request.mesh, not spec.publish_not_ready_addresses, guessed=not scheme)
-    url = service_url(request, name, scheme or "http", number)
-    return Destination(url, address, route, _warnings(spec))
+    url = service_url(request, service.metadata.name, scheme or "http", number)
+    plan = replace(plan, guessed=not scheme).with_load(url=url, address=address)
+    return _through(plan, service.spec, direct=not request.mesh)
 
 
 def service_url(request: DrillRequest, name: str, scheme: str, port: int) -> str:
     path = "" if scheme == "tcp" else "/" + (request.path or "").removeprefix("/")
     return f"{scheme}://{name}.{request.namespace}.svc:{port}{path}"
-
-
-def cluster_ip(cluster: Cluster, namespace: str, name: str) -> str:
-    return reading.get(cluster, kinds.SERVICE, name, _Service, namespace).spec.cluster_ip
-
-
-def _behind_the_url(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> Destination:
-    """Where a URL leads is known only if it holds the address of the workload's own Service."""
-    url = request.load.url
-    with suppress(ClusterError):
-        for spec in (service.spec for service in _selecting(cluster, request, pods)):
-            if spec.cluster_ip == URL(url).host:
-                route = Route(direct=True, lets_go=not spec.publish_not_ready_addresses)
-                return Destination(url, None, route, _warnings(spec))
-    return Destination(url, None, Route())
 
 
 def _selecting(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> list[_Service]:
@@ -94,16 +75,16 @@ def _selecting(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> 
 
 
 def _service(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> _Service:
-    if choice := request.service:
-        service = reading.get(cluster, kinds.SERVICE, choice.name, _Service, request.namespace)
+    if request.service:
+        service = reading.get(cluster, kinds.SERVICE, request.service, _Service, request.namespace)
         if not service.selects(pods):
-            raise DrillError(f"the Service {choice.name} selects no pod of {request.workload}")
+            raise DrillError(f"the Service {request.service} selects no pod of {request.workload}")
         return service
     found = _selecting(cluster, request, pods)
     if not found:
         raise DrillError(f"no Service selects {request.workload}. --url says where to send")
-    names = [service.metadata.name for service in found]
     if len(found) > 1:
+        names = [service.metadata.name for service in found]
         raise DrillError(
             f"name one Service of {request.workload}, as in --service {names[0]}. "
             f"It has {some(names, 10)}"
@@ -111,15 +92,15 @@ def _service(cluster: Cluster, request: DrillRequest, pods: list[LivePod]) -> _S
     return found[0]
 
 
-def _port(spec: _Spec, choice: ServiceChoice) -> _Port:
-    ports = [port for port in spec.ports if port.protocol == "TCP"]
-    fitting = [port for port in ports if choice.port in (None, port.name, str(port.port))]
+def _port(service: _Service, choice: str | None) -> _Port:
+    ports = [port for port in service.spec.ports if port.protocol == "TCP"]
+    fitting = [port for port in ports if choice in (None, port.name, str(port.port))]
     if len(fitting) == 1:
         return fitting[0]
     if not ports:
-        raise DrillError(f"the Service {choice.name} has no TCP port")
+        raise DrillError(f"the Service {service.metadata.name} has no TCP port")
     raise DrillError(
-        f"name one port of the Service, as in --service {choice.name}:{ports[0].port}. "
+        f"name one port of the Service, as in --service {service.metadata.name}:{ports[0].port}. "
         f"It has {', '.join(map(str, ports))}"
     )
 
@@ -141,7 +122,7 @@ def _scheme(request: DrillRequest, port: _Port) -> str | None:
     return "tcp" if {port.port, port.target_port} & _OTHER_NUMBERS else None
 
 
-def _warnings(spec: _Spec) -> tuple[str, ...]:
+def _through(plan: DrillPlan, spec: _Spec, direct: bool) -> DrillPlan:
     warnings = []
     if spec.publish_not_ready_addresses:
         warnings.append(
@@ -150,4 +131,5 @@ def _warnings(spec: _Spec) -> tuple[str, ...]:
         )
     if spec.session_affinity == "ClientIP":
         warnings.append("The Service sets sessionAffinity, so a sender reaches one pod at a time.")
-    return tuple(warnings)
+    lets_go = not spec.publish_not_ready_addresses
+    return replace(plan, direct=direct, lets_go=lets_go, warnings=tuple(warnings))

@@ -3,17 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from webhook.drill.advice import Advice
 from webhook.drill.causes import Failure, FailureCause, explain_failures
-from webhook.drill.cures import Advice, advise, cure
-from webhook.drill.lag import Lags, NoLag, measure_lags
+from webhook.drill.journal import Journal
 from webhook.drill.load import ClientKind
-from webhook.drill.observation import Ending, Observation, Traffic
+from webhook.drill.observation import Ending, Observation
 from webhook.drill.plan import DrillPlan
-from webhook.termination.records import ShutdownOutcome, ShutdownRecord
+from webhook.termination.records import ShutdownOutcome
 from webhook.wording import some, span
 
 # A stopped pod's failures often last no longer than this, so a longer gap could hide them all.
@@ -41,24 +40,25 @@ class CauseSummary(NamedTuple):
     cure: str
 
 
-@dataclass(frozen=True)
-class DrillVerdict:
-    clients: dict[ClientKind, Tally]
-    nodes: dict[str | None, Tally]
-    causes: list[CauseSummary]
-    lags: Lags | NoLag
-    advice: Advice
-    bad_stops: list[ShutdownRecord]
-    doubts: list[str]  # why the run does not stand for a rollout
-    arrived: bool  # something shows that the requests reached the workload
-
-    @property
-    def sent(self) -> int:
-        return sum(tally.sent for tally in self.clients.values())
-
-    @property
-    def failed(self) -> int:
-        return sum(tally.failed for tally in self.clients.values())
+class Verdict:
+    def __init__(self, plan: DrillPlan, seen: Observation) -> None:
+        self.plan, self.seen = plan, seen
+        failures = explain_failures(seen, plan.direct)
+        self.advice = Advice(plan, seen, failures)
+        self.sent, self.failed = _tally(seen.senders, *ClientKind)
+        self.clients = {kind: _tally(seen.senders, kind) for kind in ClientKind}
+        self.nodes = {
+            node: _tally([sender for sender in seen.senders if sender.node == node], *ClientKind)
+            for node in seen.nodes
+        }
+        causes = (self._summary(cause, failures) for cause in FailureCause)
+        found = (each for each in causes if each.failed)
+        self.causes = sorted(found, key=lambda each: (_LATER.get(each.cause, 0), -each.failed))
+        self.bad_stops = [record for record in seen.records if record.outcome.fails]
+        # Why the run does not stand for a rollout.
+        self.doubts = [*_unfinished(plan, seen), *_gaps(seen)]
+        # Whether something shows that the requests reached the workload.
+        self.arrived = plan.from_pod or plan.direct or bool(seen.reached)
 
     @property
     def result(self) -> Result:
@@ -66,43 +66,20 @@ class DrillVerdict:
             return Result.FAILED
         return Result.INCONCLUSIVE if self.doubts else Result.PASSED
 
-
-def judge(plan: DrillPlan, seen: Observation) -> DrillVerdict:
-    failures = explain_failures(seen, plan.route.direct)
-    lags = measure_lags(seen, failures, plan.route.lets_go)
-    advice = advise(plan, seen, failures, lags)
-    causes = [
-        _summary(found, seen, cure(cause, plan, seen, advice))
-        for cause in FailureCause
-        if (found := [failure for failure in failures if failure.cause is cause])
-    ]
-    return DrillVerdict(
-        clients={kind: _tally(seen.senders, kind) for kind in ClientKind},
-        nodes={
-            node: _tally([sender for sender in seen.senders if sender.node == node], *ClientKind)
-            for node in seen.nodes
-        },
-        causes=sorted(causes, key=lambda each: (_LATER.get(each.cause, 0), -each.failed)),
-        lags=lags,
-        advice=advice,
-        bad_stops=[record for record in seen.records if record.outcome.fails],
-        doubts=[*_unfinished(plan, seen), *_gaps(seen)],
-        arrived=plan.from_pod or plan.route.direct or bool(seen.reached),
-    )
+    def _summary(self, cause: FailureCause, failures: list[Failure]) -> CauseSummary:
+        failures = [each for each in failures if each.cause is cause]
+        faults: Counter[str] = Counter()
+        for failure in failures:
+            faults[str(failure.sample.fault)] += failure.weight
+        nodes = sorted({str(failure.node) for failure in failures})
+        only = nodes if len(nodes) < len(self.seen.nodes) else []
+        cure = self.advice.cure(cause)
+        return CauseSummary(cause, faults.total(), dict(faults.most_common()), only, cure)
 
 
-def _tally(senders: list[Traffic], *kinds: ClientKind) -> Tally:
+def _tally(senders: list[Journal], *kinds: ClientKind) -> Tally:
     sent = sum(sender.sent[kind] for sender in senders for kind in kinds)
     return Tally(sent, sum(sender.failed[kind] for sender in senders for kind in kinds))
-
-
-def _summary(failures: list[Failure], seen: Observation, cure: str) -> CauseSummary:
-    faults: Counter[str] = Counter()
-    for failure in failures:
-        faults[str(failure.sample.fault)] += failure.weight
-    nodes = sorted({str(failure.node) for failure in failures})
-    only = nodes if len(nodes) < len(seen.nodes) else []
-    return CauseSummary(failures[0].cause, faults.total(), dict(faults.most_common()), only, cure)
 
 
 def _unfinished(plan: DrillPlan, seen: Observation) -> Iterator[str]:
@@ -127,7 +104,7 @@ def _timed_out(plan: DrillPlan, seen: Observation) -> str:
         reason = f"Not ready: {some(unready)}."
     elif stopping := [pod.name for pod in living if pod.deleted]:
         reason = f"Still stopping: {some(stopping)}."
-    elif plan.restarts and (waiting := [pod.name for pod in living if pod.created is None]):
+    elif plan.request.restarts and (waiting := [pod.name for pod in living if pod.created is None]):
         reason = f"Not yet replaced: {some(waiting)}."
     else:
         return f"The drill ended at {limit}, before it had seen the traffic settle."

@@ -1,15 +1,17 @@
 """The rollout on one time axis: a row for each pod's life, and rows for the requests."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from enum import Enum
 from itertools import groupby
 from typing import NamedTuple
 
+from webhook.drill.lives import PodLife
 from webhook.drill.load import ClientKind
-from webhook.drill.observation import Observation, PodLife
-from webhook.drill.verdict import DrillVerdict, Tally
+from webhook.drill.verdict import Tally, Verdict
 from webhook.report.terminal import Line, Span, Style, Terminal
+from webhook.report.watch import outcome_style
+from webhook.termination.records import ShutdownOutcome
 from webhook.wording import span
 
 _CLIENTS = {ClientKind.NEW: "new connections", ClientKind.KEEP_ALIVE: "keep-alive"}
@@ -45,9 +47,9 @@ class _Requests(NamedTuple):
         return Span(f"{failed:,} of {sent:,} failed", Style.RED if failed else Style.GREEN)
 
 
-def _request_rows(seen: Observation, verdict: DrillVerdict) -> Iterator[_Requests]:
+def _request_rows(verdict: Verdict) -> Iterator[_Requests]:
     """The same requests twice: by the kind of client, and by the node where there are several."""
-    failed = [(s.node, sample) for s in seen.senders for sample, _ in s.kept if sample.fault]
+    failed = [(s.node, each) for s in verdict.seen.senders for each, _ in s.kept if each.fault]
     for kind, tally in verdict.clients.items():
         if tally.sent:
             yield _Requests(_CLIENTS[kind], tally, [f.sent for _, f in failed if f.client is kind])
@@ -60,23 +62,17 @@ def _request_rows(seen: Observation, verdict: DrillVerdict) -> Iterator[_Request
 class Picture:
     """Each pod's row ends with its caption, where there is room for that."""
 
-    def __init__(
-        self,
-        terminal: Terminal,
-        seen: Observation,
-        verdict: DrillVerdict,
-        captions: Mapping[PodLife, Span],
-    ) -> None:
-        self._terminal, self._seen = terminal, seen
+    def __init__(self, terminal: Terminal, verdict: Verdict) -> None:
+        self._terminal, self._seen = terminal, (seen := verdict.seen)
         self._pods = sorted(seen.pods, key=lambda pod: (pod.created or 0, pod.deleted or math.inf))
-        self._requests = list(_request_rows(seen, verdict))
-        self._captions = captions
+        self._requests = list(_request_rows(verdict))
+        self._captions = {pod: _caption(verdict, pod) for pod in seen.pods}
         self._drawn: set[_Cell] = set()
         self._reached = False
 
         labels = [*(pod.name for pod in seen.pods), *(row.label for row in self._requests)]
         self._left = min(max(map(len, labels)), terminal.width // 3)
-        ends = [*captions.values(), *(row.caption for row in self._requests)]
+        ends = [*self._captions.values(), *(row.caption for row in self._requests)]
         self._cells = terminal.width - self._left - 4 - max(len(each.text) for each in ends)
         self._roomy = self._cells >= _FEWEST_CELLS
         if not self._roomy:
@@ -144,6 +140,20 @@ class Picture:
         _, fancy, plain, style = cell.value
         solid = self._terminal.colour and cell in _SOLID
         return Span(" " if solid else self._terminal.symbol(fancy, plain), style)
+
+
+def _caption(verdict: Verdict, pod: PodLife) -> Span:
+    if verdict.plan.canary:
+        reach = verdict.seen.reached.get(pod)
+        return Span(f"lag {max(0, reach.last - pod.deleted):.1f}s" if reach and pod.deleted else "")
+    record = next((each for each in verdict.seen.records if each.uid == pod.uid), None)
+    if record is None:
+        delay = f"delay {span(pod.delay)}" if pod.delay else ""
+        return Span(f"max-delay {span(pod.max_delay)}" if pod.max_delay else delay, Style.DIM)
+    if record.outcome is ShutdownOutcome.DRAINED:
+        seconds = (record.seconds or 0) if pod.max_delay else pod.delay
+        return Span(f"drained {span(seconds)}", Style.GREEN)
+    return Span(record.outcome.value, outcome_style(record.outcome))
 
 
 def _state(pod: PodLife, time: float) -> _Cell:

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,31 +11,10 @@ import typer
 from webhook.drill.canary import ROUNDS
 from webhook.drill.manifests import needs_secret
 from webhook.drill.plan import DrillPlan
-from webhook.drill.waiting import DrillProgress, DrillStage
+from webhook.drill.run import Progress
+from webhook.drill.waiting import Stage
 from webhook.report.terminal import Line, Span, Style, Terminal, is_interactive
 from webhook.wording import count, some, span
-
-_STAGES = {
-    DrillStage.BUDGET: "Waiting for a disruption budget to allow an eviction",
-    DrillStage.READING: "Reading the pods",
-    DrillStage.EARLIER_PODS: "Waiting for the pods of an earlier rollout to end",
-    DrillStage.CANARY: "Starting the canary",
-    DrillStage.SENDERS: "Starting the pods that send the requests",
-    DrillStage.BASELINE: "Checking that requests succeed",
-    DrillStage.ROLLOUT: "Restarting",
-    DrillStage.EVICTION: "Evicting",
-    DrillStage.SCALING: "Scaling up and down",
-    DrillStage.USERS_ROLLOUT: "Start your rollout now",
-    DrillStage.AFTERMATH: "Waiting for late failures",
-    DrillStage.CLEANUP: "Finishing",
-}
-_COUNTING = (
-    DrillStage.ROLLOUT,
-    DrillStage.EVICTION,
-    DrillStage.SCALING,
-    DrillStage.USERS_ROLLOUT,
-    DrillStage.AFTERMATH,
-)
 
 
 def announce(plan: DrillPlan) -> None:
@@ -107,35 +87,27 @@ def _sending(plan: DrillPlan) -> Line:
     return [Span(what)]
 
 
-class DrillProgressLine:
+class ProgressLine:
     """One live line on a terminal, and a line for each stage in a log."""
 
     def __init__(self, plan: DrillPlan) -> None:
-        self._plan, self._interactive = plan, is_interactive(sys.stderr)
-        self._told: set[DrillStage] = set()
+        self._duration, self._interactive = plan.request.duration or 0, is_interactive(sys.stderr)
+        self._began: dict[Stage, float] = {}
 
-    def show(self, progress: DrillProgress) -> None:
+    def show(self, progress: Progress) -> None:
+        stage, sent, failed, stopped = progress
+        if not self._interactive and stage not in self._began:
+            _write(f"{stage}\n")
+        seconds = int(time.monotonic() - self._began.setdefault(stage, time.monotonic()))
         if self._interactive:
-            line = _line(self._plan, progress)[: shutil.get_terminal_size().columns - 1]
-            _write(f"\r{line}\x1b[K")
-        elif progress.stage not in self._told:
-            self._told.add(progress.stage)
-            _write(f"{_STAGES[progress.stage]}\n")
+            left = f"{span(max(0, self._duration - seconds))} left"
+            line = f"{stage} ({left if stage is Stage.USERS_ROLLOUT else span(seconds)})"
+            if sent:
+                line += f": {count(stopped, 'pod')} stopped, {failed:,} of {sent:,} requests failed"
+            _write(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
 
     def close(self) -> None:
         _write("\r\x1b[K" if self._interactive else "\n")
-
-
-def _line(plan: DrillPlan, progress: DrillProgress) -> str:
-    seconds = int(progress.seconds)
-    clock = span(seconds)
-    if progress.stage is DrillStage.USERS_ROLLOUT:
-        clock = f"{span(max(0, (plan.request.duration or 0) - seconds))} left"
-    line = f"{_STAGES[progress.stage]} ({clock})"
-    if progress.stage not in _COUNTING:
-        return line
-    pods = f"{count(progress.stopped, 'pod')} stopped"
-    return f"{line}: {pods}, {progress.failed:,} of {progress.sent:,} requests failed"
 
 
 def _write(text: str) -> None:

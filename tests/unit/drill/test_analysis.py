@@ -14,15 +14,13 @@ from tests.support.rollouts import (
     rollout,
     url_plan,
 )
-from webhook.drill.lag import Lag, NoLag
+from webhook.drill.journal import Kept
 from webhook.drill.load import ClientKind, Sample
-from webhook.drill.observation import Kept
-from webhook.drill.plan import Route
-from webhook.drill.verdict import judge
+from webhook.drill.verdict import Verdict
 
 
 def verdict(*pods, plan=None, **traffic):
-    return judge(plan or drill_plan(), rollout(*pods, **traffic))
+    return Verdict(plan or drill_plan(), rollout(*pods, **traffic))
 
 
 def causes(*pods, **traffic):
@@ -34,15 +32,16 @@ def cure(*pods, **traffic):
 
 
 def lag(*pods, **traffic):
-    lags = verdict(*pods, **traffic).lags
-    return lags if isinstance(lags, NoLag) else max(lags.values())
+    """In seconds, or else the reason that it is unknown."""
+    advice = verdict(*pods, **traffic).advice
+    return max(advice.lags.values(), default=advice.lag_sentences[0].partition(": ")[2])
 
 
 @pytest.mark.parametrize("probed", [True, False])
 def test_failures_as_a_pod_ends_are_its_own_though_a_new_one_has_just_come(probed):
     pods = old_pod(deleted=5, ended=6, probed=probed), new_pod(ready=5, probed=probed)
     assert causes(*pods, fails=[(5.1, 7.9)]) == {"stopped-too-soon": 29}
-    assert lag(*pods, fails=[(5.1, 7.9)]) == Lag(2.9)
+    assert lag(*pods, fails=[(5.1, 7.9)]) == 2.9
     assert cure(*pods, fails=[(5.1, 7.9)]) == "Give the pods a delay of 6s."
 
 
@@ -87,12 +86,12 @@ def test_a_later_answer_clears_the_old_pod_and_an_earlier_one_the_new():
 def test_an_outage_lasts_until_a_request_gets_through():
     pods = old_pod(deleted=5, ended=6), new_pod(created=6, ready=10)
     assert causes(*pods, fails=[(5, 12.5)]) == {"no-endpoints": 76}
-    assert lag(*pods, fails=[(5, 12.5)]) is NoLag.NO_OTHER_POD
+    assert lag(*pods, fails=[(5, 12.5)]).startswith("no other pod")
 
 
 def test_a_lone_pod_that_serves_through_its_delay_shows_no_lag():
     pods = old_pod(deleted=5, ended=16, delay=10), new_pod(created=6, ready=12)
-    assert lag(*pods, answers=[("web-old", 0, 13)]) is NoLag.NO_OTHER_POD
+    assert lag(*pods, answers=[("web-old", 0, 13)]).startswith("no other pod")
 
 
 def test_cut_connections_come_after_the_causes_that_also_cut_them():
@@ -111,9 +110,9 @@ def test_the_lag_is_the_worst_of_the_pods_that_name_themselves():
         old_pod("web-b", deleted=9, ended=20, delay=10),
         new_pod(ready=5),
     ]
-    assert lag(*pods, answers=[("web-a", 0, 6), ("web-b", 0, 11.5)]) == Lag(2.5)
-    assert lag(*pods, answers=[("web-a", 0, 4)]) == Lag(0)
-    assert lag(*pods) is NoLag.ANONYMOUS
+    assert lag(*pods, answers=[("web-a", 0, 6), ("web-b", 0, 11.5)]) == 2.5
+    assert lag(*pods, answers=[("web-a", 0, 4)]) == 0
+    assert lag(*pods).startswith("no response named")
 
 
 def test_a_stateful_sets_new_pod_is_not_taken_for_the_old_one_of_its_name():
@@ -123,23 +122,24 @@ def test_a_stateful_sets_new_pod_is_not_taken_for_the_old_one_of_its_name():
         new_pod("web-1", created=12, ready=14),
     ]
     answers = [("web-1", 0, 7), ("web-1", 15, 30)]
-    assert lag(*pods, answers=answers) == Lag(2)
+    assert lag(*pods, answers=answers) == 2
     assert rollout(*pods, answers=answers).reached[pods[2]].first == BEGAN + 15
 
 
 def test_a_failure_that_may_be_of_either_pod_gives_a_lower_bound():
     pods = old_pod("web-a", 5, 6), old_pod("web-b", 6, 7), new_pod(ready=5)
-    assert lag(*pods, fails=[(5, 8)]) == Lag(2, at_least=True)
+    assert "for at least 2.0s" in verdict(*pods, fails=[(5, 8)]).advice.lag_sentences[0]
 
 
 def test_no_figure_is_suggested_from_a_run_that_is_too_short_or_too_quiet():
     pods = [old_pod(deleted=5, ended=6), old_pod("web-b"), new_pod(ready=5)]
     short = verdict(*pods, fails=[(5, 9)], seconds=9)
     quiet = verdict(*pods, old_pod("web-c"), old_pod("web-d"), fails=[(5, 7)], rate=1)
-    assert (short.lags, quiet.lags) == (NoLag.TOO_SHORT, NoLag.TOO_QUIET)
+    assert "too short" in short.advice.lag_sentences[0]
+    assert "too quiet" in quiet.advice.lag_sentences[0]
     for each in (short, quiet):
         assert each.advice.annotations == {} and "--canary" in each.causes[0].cure
-    assert lag(old_pod()) is NoLag.NO_DELETION
+    assert lag(old_pod()) == "no pod was deleted."
 
 
 def test_the_first_rollout_after_opting_in_asks_for_a_second():
@@ -157,7 +157,7 @@ def test_a_slow_node_is_named_and_gets_max_delay():
     nodes = {"fast": {"answers": [("web-old", 0, 5.8)]}, "slow": {"fails": [(8, 12)]}}
     found = verdict(*pods, nodes=nodes)
     assert [(each.cause, each.nodes) for each in found.causes] == [("stopped-too-soon", ["slow"])]
-    assert found.lags == {"fast": Lag(0.8), "slow": Lag(7)}
+    assert found.advice.lags == {"fast": 0.8, "slow": 7}
     assert found.nodes == {"fast": (300, 0), "slow": (300, 41)}
     assert found.advice.annotations == {"lameduck.io/delay": "11s", "lameduck.io/max-delay": "120s"}
 
@@ -217,7 +217,7 @@ def test_a_stopping_pods_errors_on_kept_connections_show_no_lag():
     pods = old_pod(deleted=5, ended=25, delay=10), new_pod(ready=5, delay=10)
     kept = {"fails": [(15, 18)], "fault": UNAVAILABLE | {"reused": True}}
     assert list(causes(*pods, **kept)) == ["keep-alive-cut"]
-    assert lag(*pods, **kept) is NoLag.ANONYMOUS
+    assert lag(*pods, **kept).startswith("no response named")
 
 
 def test_peers_that_hold_a_pods_old_address_are_not_put_down_to_its_probe():
@@ -227,7 +227,7 @@ def test_peers_that_hold_a_pods_old_address_are_not_put_down_to_its_probe():
 
 
 def test_a_service_that_never_lets_go_gets_no_delay():
-    plan = drill_plan(route=Route(direct=True, lets_go=False))
+    plan = drill_plan(lets_go=False)
     found = verdict(old_pod(deleted=5, ended=6), new_pod(ready=5), fails=[(5, 7)], plan=plan)
     assert "publishNotReadyAddresses" in found.causes[0].cure and not found.advice.annotations
 
@@ -244,7 +244,7 @@ def test_a_drain_that_takes_both_pods_is_an_outage_though_a_request_waits_it_out
     # Its SYN is sent again, and gets through once the proxy knows the new pod.
     patient = Sample(0, ClientKind.NEW, BEGAN + 13.05, BEGAN + 16.05)
     seen.senders[0].kept.insert(31, Kept(patient, 1))
-    [cause] = judge(drill_plan(), seen).causes
+    [cause] = Verdict(drill_plan(), seen).causes
     assert (cause.cause, cause.failed) == ("no-endpoints", 61)
     assert "PodDisruptionBudget" in cause.cure and "max-delay" not in cause.cure
 
@@ -262,3 +262,10 @@ def test_a_lone_pods_cure_fits_its_kind_and_its_end(kind, evicted, words, annota
     pods = old_pod(deleted=5, ended=6, evicted=evicted), new_pod(created=6, ready=10)
     found = verdict(*pods, fails=[(5, 11)], plan=drill_plan(kind=kind, replicas=1, outage="down"))
     assert words in found.causes[0].cure and found.advice.annotations == annotations
+
+
+def test_a_max_delay_that_was_asked_for_and_not_granted_is_pointed_out():
+    old = old_pod(deleted=5, ended=6, evicted=True)
+    new = new_pod(created=6, ready=10, lacks_max_delay=True)
+    advice = verdict(old, new, fails=[(5, 11)], plan=drill_plan(replicas=1)).advice
+    assert "have none: `lameduck audit -n shop` says why" in list(advice.sentences())[-1]

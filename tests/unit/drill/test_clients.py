@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.support import tls
-from webhook.drill.arguments import read_authorities, read_data, read_headers, read_url
 from webhook.drill.load import ClientKind, Load
+from webhook.drill.options import read_authorities, read_data, read_headers, read_url
 from webhook.drill.plan import DrillError
 from webhook.drill.sending import sending
 
@@ -75,6 +75,13 @@ def test_each_request_is_sent_once_and_no_source_port_twice(serve):
     assert len(set(server.source_ports)) == len(server.source_ports)
     assert len(server.source_ports) == sum(not sample.reused for sample in samples)
     assert {sample.client for sample in samples if sample.reused} == {ClientKind.KEEP_ALIVE}
+
+
+def test_a_request_that_hangs_holds_back_no_other_and_keeps_its_place(serve):
+    samples = send(serve(OK, None, None).url, count=20, rate=30, max_time=1)
+    assert [sample.number for sample in samples] == list(range(len(samples)))
+    hung = next(sample for sample in samples if sample.fault == "timed out")
+    assert any(sample.ended < hung.ended for sample in samples[hung.number :])
 
 
 def test_a_request_that_gets_no_response_is_not_sent_again(serve):

@@ -1,4 +1,4 @@
-"""One sender's samples, as they come in: late, twice, out of order, or never."""
+"""One sender's samples, as they come in: late, twice or never."""
 
 import tracemalloc
 
@@ -28,27 +28,27 @@ def test_the_fastest_line_of_the_log_sets_the_clock_and_repeats_are_dropped():
     journal.add(Sample(0, ClientKind.NEW, 1, 2), now=102.25)
     for now in (112, 120):
         journal.add(Sample(1, ClientKind.NEW, 8, 9), now)
-    assert (journal.sent, journal.complete_until) == (2, 108.25)
+    assert (journal.sent.total(), journal.complete_until) == (2, 108.25)
 
 
-def test_a_request_in_flight_holds_the_journal_back_and_is_not_lost():
+def test_a_closed_journal_takes_no_more():
     journal = new_journal()
-    add(journal, [0, *range(2, 40)])
-    assert journal.complete_until == 2000
-    journal.add(Sample(1, ClientKind.NEW, 2000.1, 2005.1, "timed out"), now=2005.1)
-    assert (journal.sent, journal.failed, journal.close().lost) == (40, 1, 0)
+    add(journal, range(3))
+    journal.close()
+    add(journal, range(3, 9))
+    assert journal.sent.total() == 3
 
 
 def test_lines_that_never_come_are_counted_as_lost():
     journal = new_journal()
     add(journal, [*range(10), *range(135, 200)])
-    assert (journal.traffic().lost, journal.sent) == (125, 75)
+    assert (journal.lost, journal.sent.total()) == (125, 75)
 
 
 def test_a_log_that_is_opened_late_has_lost_nothing():
     journal = new_journal(warms_up=True)
     add(journal, range(50, 200))
-    assert (journal.traffic().lost, journal.sent) == (0, 150)
+    assert (journal.lost, journal.sent.total()) == (0, 150)
 
 
 @pytest.mark.parametrize(("ends", "stall"), [(2100, 20), (2010, 20), (2000.5, 0)])
@@ -57,7 +57,7 @@ def test_a_stall_counts_if_it_began_before_the_end(ends, stall):
     journal.ends = ends
     add(journal, range(10))
     add(journal, range(10, 20), late=20)
-    assert journal.close().stall == pytest.approx(stall, abs=0.01)
+    assert journal.stall == pytest.approx(stall, abs=0.01)
 
 
 def test_failures_count_only_once_a_new_pods_routes_are_there():
@@ -65,13 +65,17 @@ def test_failures_count_only_once_a_new_pods_routes_are_there():
     add(journal, range(5), fault="connection refused")
     add(journal, range(5, 10))
     add(journal, [10], fault="connection refused")
-    assert (journal.sent, journal.failed, len(journal.warm_up_failures)) == (6, 1, 5)
+    assert (journal.sent.total(), journal.failed.total(), len(journal.warm_up_failures)) == (
+        6,
+        1,
+        5,
+    )
 
 
 @pytest.mark.parametrize(
     ("reply", "reached"),
     [
-        ({"names": ("web-a", "web-assets")}, ["old web-a"]),
+        ({"names": ("web-a", "web-assets")}, PODS[:1]),
         ({"names": ("web-a",), "reused": True}, []),
         ({"names": ("web-a", "web-b")}, []),
     ],
@@ -79,7 +83,7 @@ def test_failures_count_only_once_a_new_pods_routes_are_there():
 def test_only_a_new_connection_that_names_one_pod_has_reached_it(reply, reached):
     journal = new_journal()
     add(journal, range(3), **reply)
-    assert list(journal.close().reached) == reached
+    assert list(journal.reached) == reached
 
 
 def test_memory_stops_growing_and_the_counts_stay_exact(monkeypatch):
@@ -98,6 +102,6 @@ def test_memory_stops_growing_and_the_counts_stay_exact(monkeypatch):
     finally:
         tracemalloc.stop()
     assert late - early < 50_000  # The samples between would take 5 MB.
-    failures = [each for each in journal.close().kept if each.sample.fault]
-    assert sum(each.weight for each in failures) == journal.failed == 20_000
+    failures = [each for each in journal.kept if each.sample.fault]
+    assert sum(each.weight for each in failures) == journal.failed.total() == 20_000
     assert max(each.weight for each in failures) <= 512

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.rollouts import drill_plan, drill_request, new_pod, old_pod, rollout, url_plan
 from webhook.drill.observation import Ending
-from webhook.drill.verdict import judge
+from webhook.drill.verdict import Verdict
 from webhook.report.drill import drill_json, drill_lines
 from webhook.report.drill_progress import announce
 from webhook.report.terminal import Terminal
@@ -24,7 +24,7 @@ TOO_SHORT_A_DELAY = rollout(
 
 def text(seen, terminal=None, plan=None):
     terminal, plan = terminal or Terminal(width=75), plan or drill_plan()
-    return terminal.render(drill_lines(terminal, plan, seen, judge(plan, seen)))
+    return terminal.render(drill_lines(terminal, Verdict(plan, seen)))
 
 
 def words(seen, plan=None):
@@ -82,7 +82,7 @@ def gappy(**gap):
 )
 def test_only_a_whole_rollout_gets_a_tick(seen, sentence):
     assert sentence in words(seen) and "✓" not in words(seen)
-    assert judge(drill_plan(), seen).result == "inconclusive"
+    assert Verdict(drill_plan(), seen).result == "inconclusive"
 
 
 def test_a_url_gets_a_tick_only_if_something_shows_where_it_leads():
@@ -111,14 +111,14 @@ def test_a_quiet_run_names_the_rate_that_it_needs_and_no_delay():
 
 
 def test_a_printed_command_goes_to_the_same_cluster():
-    request = drill_request(cluster_options=("--kubeconfig=/my files/prod", "--context=eu"))
+    request = drill_request(kubeconfig="/my files/prod", context="eu")
     command = "`lameduck drill --canary -n shop '--kubeconfig=/my files/prod' --context=eu`"
     assert command in words(stopped(), drill_plan(request))
 
 
 def test_json():
     seen = TOO_SHORT_A_DELAY
-    report = json.loads(drill_json(drill_plan(), seen, judge(drill_plan(), seen)))
+    report = json.loads(drill_json(Verdict(drill_plan(), seen)))
     assert report["clients"] == {
         "new": {"sent": 200, "failed": 10},
         "keep-alive": {"sent": 1, "failed": 1},

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from tests.support.cluster import live_pod
-from tests.support.rollouts import drill_request
+from tests.support.rollouts import drill_plan, drill_request
 from webhook.drill.load import Load
-from webhook.drill.plan import DrillError, Route, ServiceChoice
-from webhook.drill.service import destination
+from webhook.drill.plan import DrillError
+from webhook.drill.service import with_destination
 from webhook.kube.objects import LivePod
 
 PORTS = [
@@ -28,17 +28,22 @@ def service(name="web", **spec):
 def among(services, **request):
     answer = json.dumps({**services[0], "items": services}).encode()  # for a get, and for a list
     cluster = SimpleNamespace(request=lambda *_, **__: answer)
-    return destination(cluster, drill_request(**request), [msgspec.convert(live_pod(), LivePod)])
+    plan = drill_plan(drill_request(**request), direct=False)
+    return with_destination(cluster, plan, [msgspec.convert(live_pod(), LivePod)])
 
 
 def found(port, request=None, **spec):
-    return among([service(**spec)], service=ServiceChoice("web", port), **request or {})
+    return among([service(**spec)], service="web", port=port, **request or {})
+
+
+def target(plan):
+    return plan.load.url, plan.load.address
 
 
 def test_the_port_chooses_the_scheme_unless_the_user_does():
-    assert found("http", {"path": "ping"})[:2] == ("http://web.shop.svc:80/ping", "10.0.0.1")
-    assert found("9443").url == "https://web.shop.svc:9443/"
-    assert found("80", {"scheme": "tcp"}).url == "tcp://web.shop.svc:80"
+    assert target(found("http", {"path": "ping"})) == ("http://web.shop.svc:80/ping", "10.0.0.1")
+    assert found("9443").load.url == "https://web.shop.svc:9443/"
+    assert found("80", {"scheme": "tcp"}).load.url == "tcp://web.shop.svc:80"
 
 
 @pytest.mark.parametrize(
@@ -52,17 +57,17 @@ def test_the_port_chooses_the_scheme_unless_the_user_does():
     ],
 )
 def test_a_port_that_is_not_http_is_only_connected_to(port, scheme, guessed):
-    url, _, route, _ = found(None, ports=[port])
-    assert (url.partition(":")[0], route.guessed) == (scheme, guessed)
+    plan = found(None, ports=[port])
+    assert (plan.load.url.partition(":")[0], plan.guessed) == (scheme, guessed)
 
 
 def test_a_headless_service_is_reached_by_name_on_its_pods_port():
-    assert found("http", clusterIP="None")[:2] == ("http://web.shop.svc:8080/", None)
+    assert target(found("http", clusterIP="None")) == ("http://web.shop.svc:8080/", None)
 
 
 def test_a_service_that_defeats_a_delay_gets_a_warning():
-    _, _, route, [warning] = found("http", publishNotReadyAddresses=True)
-    assert "No delay or probe" in warning and not route.lets_go
+    plan = found("http", publishNotReadyAddresses=True)
+    assert "No delay or probe" in plan.warnings[0] and not plan.lets_go
 
 
 @pytest.mark.parametrize("port", [None, "53", "81"])
@@ -74,7 +79,7 @@ def test_a_port_that_is_unclear_gets_the_choices(port):
 def test_the_workloads_only_service_is_found_by_itself():
     others = [service("db", selector={"app": "db"}), service("manual", selector={})]
     own = service("front", ports=PORTS[:1])
-    assert among([*others, own]).url == "http://front.shop.svc:80/"
+    assert among([*others, own]).load.url == "http://front.shop.svc:80/"
     with pytest.raises(DrillError, match="no Service selects deployment/web"):
         among(others)
     with pytest.raises(DrillError, match=r"as in --service front\. It has front, web$"):
@@ -83,4 +88,4 @@ def test_the_workloads_only_service_is_found_by_itself():
 
 @pytest.mark.parametrize(("host", "direct"), [("10.0.0.1", True), ("web.example", False)])
 def test_a_url_leads_straight_to_the_pods_only_at_their_services_address(host, direct):
-    assert among([service()], load=Load(f"http://{host}/", 30)).route == Route(direct)
+    assert among([service()], load=Load(f"http://{host}/", 30)).direct is direct

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.rollouts import drill_request
+from tests.support.rollouts import drill_plan, drill_request
 from webhook.drill import canary as worst_lag
 from webhook.drill import waiting
-from webhook.drill.observation import PodLife
+from webhook.drill.lives import PodLife
 
 
 class Deployment:
@@ -52,14 +52,14 @@ def provoke(monkeypatch):
         for module in (waiting, worst_lag):
             monkeypatch.setattr(module, "time", canary)
         waiter = waiting.Waiter(drill_request(), Event(), lambda *_: None)
-        fast = SimpleNamespace(has_reached=lambda pod: True)
-        slow = SimpleNamespace(has_reached=canary.reached.__contains__)
-        rounds = worst_lag.WorstLag(canary.scale, canary, [fast, slow], waiter)
-        in_time = rounds.provoke(canary.now + timeout)
+        monkeypatch.setattr(worst_lag, "scale", lambda *given: canary.scale(given[-1]))
+        fast, slow = SimpleNamespace(reached=canary.lives), SimpleNamespace(reached=canary.reached)
+        rounds = worst_lag.Canary(None, drill_plan(), None, waiter)
+        in_time = rounds.provoke_worst_lag(canary.pods, [fast, slow], canary.now + timeout)
         return SimpleNamespace(
             in_time=in_time,
             ages=[pod.deleted - pod.created for pod in canary.lives[4:]],
-            left=sum(pod.ended is None for pod in canary.lives),
+            left=sum(pod.deleted is None for pod in canary.lives),
         )
 
     return run
