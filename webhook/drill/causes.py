@@ -63,18 +63,26 @@ def _cause_at_stop(
     """
     samples = [failure.sample for failure in failures]
     let_go = direct and all(sample.accepted for sample in samples)
-    errors = [sample for sample in samples if sample.served_badly] if _had_its_delay(pod) else []
-    end = math.inf if pod.ended is None else pod.ended
-    if any(_from_a_staying_pod(seen, each) or (let_go and each.sent > end) for each in errors):
+    errors = [each for each in failures if each.sample.served_badly] if _had_its_delay(pod) else []
+    last, end = max((each.sample.sent for each in errors), default=-math.inf), _end(seen, pod)
+    if (let_go and last > end) or any(_from_a_staying_pod(seen, each.sample) for each in errors):
         return FailureCause.STILL_ROUTED
     if direct and all(sample.reused for sample in samples):
         return FailureCause.KEEP_ALIVE_CUT
     # The errors may be the stopping pod's own, if a proxy was late. Those end when it catches up.
-    to_the_end = any(each.sent >= end - REPORTING_LAG for each in errors)
-    everywhere = len({failure.node for failure in failures}) == len(seen.nodes)
-    if let_go and errors and (to_the_end or (everywhere and pod.delay >= _SLOW_PROXY)):
+    caught_up = (pod.deleted or 0) + _SLOW_PROXY - _EARLY
+    everywhere = len({e.node for e in errors if e.sample.sent >= caught_up}) == len(seen.nodes)
+    if let_go and (everywhere or last >= (pod.ended or math.inf) - REPORTING_LAG):
         return FailureCause.STILL_ROUTED
     return FailureCause.STOPPED_TOO_SOON
+
+
+def _end(seen: Observation, pod: PodLife) -> float:
+    """When it had surely ended. A busy kubelet reports that late, but gives the second."""
+    record = next((each for each in seen.records if each.uid == pod.uid), None)
+    if pod.deleted and pod.ended and record and (record.seconds or 0) >= pod.delay:
+        return min(pod.ended, pod.deleted + (record.seconds or 0) + 1)
+    return pod.ended or math.inf
 
 
 def _had_its_delay(pod: PodLife) -> bool:

@@ -1,6 +1,7 @@
 """Causes, lag and cures, from rollouts whose truth is known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.support.rollouts import (
 from webhook.drill.journal import Kept
 from webhook.drill.load import ClientKind, Sample
 from webhook.drill.verdict import Verdict
+from webhook.termination.records import ShutdownOutcome
 
 
 def verdict(*pods, plan=None, **traffic):
@@ -196,6 +198,21 @@ def test_peers_that_never_let_go_are_not_cured_by_a_longer_delay(fails):
     found = verdict(*pods, **peers, seconds=90)
     assert [each.cause for each in found.causes] == ["still-routed"]
     assert found.advice.delay is None and found.advice.annotations == {}
+
+
+def test_errors_from_every_node_long_after_a_delete_are_the_peers_whatever_the_delay():
+    pods = old_pod(deleted=5, ended=25, delay=8), new_pod(ready=5, delay=8)
+    requests = {"nodes": {"a": {}, "b": {}}, "fault": UNAVAILABLE}
+    assert list(causes(*pods, **requests, fails=[(13, 19)])) == ["still-routed"]
+    assert list(causes(*pods, **requests, fails=[(13, 14)])) == ["stopped-too-soon"]
+
+
+@pytest.mark.parametrize(("seconds", "cause"), [(4, "still-routed"), (15, "stopped-too-soon")])
+def test_errors_after_an_end_that_the_kubelet_reported_late_are_the_peers(seconds, cause):
+    pods = old_pod(deleted=5, ended=20, delay=3), new_pod(ready=5, delay=3)
+    record = SimpleNamespace(uid=pods[0].uid, seconds=seconds, outcome=ShutdownOutcome.DRAINED)
+    found = causes(*pods, fails=[(8, 12)], fault=UNAVAILABLE, seen={"records": [record]})
+    assert list(found) == [cause]
 
 
 def test_behind_a_proxy_only_a_staying_pods_name_shows_that_it_is_the_peers():
