@@ -16,14 +16,14 @@ ONE_AT_A_TIME = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
 PROBE = {"httpGet": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5}
 
 
-def httpd(delay=None, startup=0, probe=PROBE, max_delay=None):
+def httpd(delay=None, startup=0, probe=PROBE, max_delay=None, cpu="50m"):
     """The pod "web": BusyBox's server, which answers with its name and keeps no connection."""
     script = (
         f"trap exit TERM; hostname >/tmp/index.html; sleep {startup}; "
         "httpd -p 8080 -h /tmp; sleep 3600 & wait"
     )
     # It forks for each request, and with no share of a busy machine's CPU they would time out.
-    share = {"requests": {"cpu": "25m"}}
+    share = {"requests": {"cpu": cpu}}
     container = manifests.container(
         command=["sh", "-c", script], readinessProbe=probe, resources=share
     )
@@ -122,8 +122,9 @@ def counted_twice(kubectl, url, *arguments, place="node"):
     process = start_drill(kubectl, *arguments, "--yes", "-o", "json")
     await_stage(process, "Checking that requests succeed")
     parts = urlsplit(url)
-    with load(parts.hostname, parts.port, parts.path, place=place) as tally:
+    with load(parts.hostname, parts.port, parts.path, clients=4, place=place) as tally:
         report = report_of(finish(process))
+    print("The other clients lost", tally)
     assert tally.successes
     return report, tally.failures
 

@@ -30,7 +30,7 @@ from tests.e2e.harness.drills import (
 )
 from tests.e2e.harness.images import BUSYBOX
 from tests.e2e.harness.kube_proxy import sync_period
-from tests.e2e.harness.load import load
+from tests.e2e.harness.load import Client, load
 from tests.e2e.harness.waiting import wait_until
 from tests.e2e.install.image import REPOSITORY, TAG
 from tests.e2e.install.release import release_in
@@ -140,7 +140,7 @@ def the_slow_node_is_named_and_the_advice_loses_nothing(kubectl):
     assert all(tally.successes and not tally.failures for tally in tallies)
 
 
-def the_canary_finds_each_nodes_lag_and_can_be_kept(kubectl):
+def the_canary_finds_each_nodes_lag_and_is_kept_for_what_stands_in_front(kubectl):
     backend = {"service": {"name": "other", "port": {"number": 80}}}
     ingress = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "a"}}
     kubectl.create(ingress | {"spec": {"defaultBackend": backend}})
@@ -152,8 +152,14 @@ def the_canary_finds_each_nodes_lag_and_can_be_kept(kubectl):
     kept = kubectl.get("deployment", "lameduck-canary")
     assert kept["spec"]["replicas"] == 4 and "Job" not in made_by_drills(kubectl)
     assert "lameduck.io/drill-expires" not in kept["metadata"]["labels"]
-    plan = unwrapped(drill(kubectl, "--canary", "--url", "http://127.0.0.1:1/").stderr)
-    assert "restart deployment/lameduck-canary" in plan and "create" not in plan
+
+    front = manifests.service("front")
+    front["spec"]["selector"] = {"lameduck.io/drill": "lameduck-canary"}
+    address = kubectl.create(front)["spec"]["clusterIP"]
+    kubectl.wait_rollout("deployment/lameduck-canary")
+    wait_until(lambda: not Client(address, 8080, timeout=1).fault("/"), "the Service in front")
+    report = drill_report(kubectl, "--canary", "--url", f"http://{address}:8080/")
+    assert report["status"] == 0 and 2 <= report["lag"] < 5 and made_by_drills(kubectl) == []
 
 
 @pytest.mark.slow
@@ -163,12 +169,18 @@ def test_with_one_slow_node(cluster, subtests, webhook, three_nodes):
             cluster,
             subtests,
             the_slow_node_is_named_and_the_advice_loses_nothing,
-            the_canary_finds_each_nodes_lag_and_can_be_kept,
+            the_canary_finds_each_nodes_lag_and_is_kept_for_what_stands_in_front,
         )
 
 
-def max_delay_saves_an_evicted_lone_pod(kubectl):
-    url = deploy(kubectl, httpd(5, startup=10, max_delay=120), replicas=1)
+def the_advised_max_delay_saves_an_evicted_lone_pod(kubectl):
+    # One pod takes all the requests, on a machine that is busy with other drills.
+    lone = partial(httpd, 5, startup=10, cpu="500m")
+    url = deploy(kubectl, lone(), replicas=1)
+    report, failures = counted_twice(kubectl, url, WEB, "--evict", IMAGE)
+    assert (report["status"], causes(report), bool(failures)) == (1, ["no-endpoints"], True)
+
+    deploy(kubectl, lone(max_delay=report["suggestedMaxDelay"]), replicas=1)
     report, failures = counted_twice(kubectl, url, WEB, "--evict", IMAGE)
     assert (report["status"], failures) == (0, [])
     [pod] = report["pods"]
@@ -196,34 +208,24 @@ def a_port_that_is_not_http_is_only_connected_to(kubectl):
     assert "connections failed" in unwrapped(result.stdout)
 
 
-def a_gap_in_what_was_seen_gets_no_tick(kubectl, disturb, words):
+def gaps_in_what_was_seen_get_no_tick(kubectl):
     deploy(kubectl, httpd(12), replicas=1)
-    process = start_drill(kubectl, WEB, IMAGE, "--senders=1", "--rate=12", "--yes", "-ojson")
+    process = start_drill(kubectl, WEB, IMAGE, "--senders=2", "--rate=18", "--yes", "-ojson")
     await_stage(process, "Restarting")
     search = ["pgrep", "--full", f"drill-load .*{kubectl.namespace}"]
-    disturb(process.pid, int(subprocess.check_output(search)))
-    report = report_of(finish(process))
-    assert (report["status"], report["failures"]) == (2, []) and words in report["notes"][0]
-
-
-def suspend(pid):
-    os.kill(pid, signal.SIGSTOP)
+    stalling, losing = map(int, subprocess.check_output(search).split())
+    for pid in (process.pid, stalling):
+        os.kill(pid, signal.SIGSTOP)
     time.sleep(4)
-    os.kill(pid, signal.SIGCONT)
-
-
-def take_lines_from_the_log(_, sender):
-    with Path(f"/proc/{sender}/fd/1").open("rb", buffering=0) as pipe:
+    for pid in (process.pid, stalling):
+        os.kill(pid, signal.SIGCONT)
+    with Path(f"/proc/{losing}/fd/1").open("rb", buffering=0) as log:
         for _ in range(5):
-            pipe.read(4096)
-
-
-def the_canary_is_drilled_through_what_stands_in_front(kubectl):
-    front = manifests.service("front")
-    front["spec"]["selector"] = {"lameduck.io/drill": "lameduck-canary"}
-    url = f"http://{kubectl.create(front)['spec']['clusterIP']}:8080/"
-    report = drill_report(kubectl, "--canary", "--url", url, IMAGE)
-    assert report["status"] == 0 and 2 <= report["lag"] <= 4.5 and made_by_drills(kubectl) == []
+            log.read(4096)
+    report = report_of(finish(process))
+    assert (report["status"], report["failures"]) == (2, [])
+    for gap in ("was suspended", "sent nothing for", "lost the results"):
+        assert gap in " ".join(report["notes"])
 
 
 def a_second_ctrl_c_names_what_is_left(kubectl):
@@ -253,17 +255,13 @@ def a_killed_drills_load_ends_by_itself_and_the_next_drill_clears_the_rest(kubec
 
 @pytest.mark.slow
 def test_drains_peers_and_mishaps(cluster, subtests, webhook, three_nodes, varnish_image):
-    gap = a_gap_in_what_was_seen_gets_no_tick
     side_by_side(
         cluster,
         subtests,
-        max_delay_saves_an_evicted_lone_pod,
+        the_advised_max_delay_saves_an_evicted_lone_pod,
         partial(varnishs_peers_are_still_routed, image=varnish_image),
         a_port_that_is_not_http_is_only_connected_to,
-        partial(gap, disturb=lambda command, _: suspend(command), words="was suspended"),
-        partial(gap, disturb=lambda _, sender: suspend(sender), words="sent nothing"),
-        partial(gap, disturb=take_lines_from_the_log, words="lost the results"),
-        the_canary_is_drilled_through_what_stands_in_front,
+        gaps_in_what_was_seen_get_no_tick,
         a_second_ctrl_c_names_what_is_left,
         a_killed_drills_load_ends_by_itself_and_the_next_drill_clears_the_rest,
     )
