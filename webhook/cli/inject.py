@@ -27,8 +27,7 @@ def inject(
     """Print the manifests with their delays already in place."""
     from webhook.audit.offline import for_inject, judge_manifests
     from webhook.manifests.objects import Inventory
-    from webhook.manifests.output import patched_stream
-    from webhook.manifests.patching import EditError
+    from webhook.manifests.output import EditError, patched_stream
     from webhook.manifests.sources import read_sources
     from webhook.planner import Outcome
 
@@ -59,7 +58,7 @@ def inject(
         names = ", ".join(f"{workload.kind} {workload.name}" for workload in refused)
         fail(f"nothing is printed, since grace-policy deny refuses {names}", ExitStatus.FINDINGS)
     try:
-        text = patched_stream(inventory.documents, assessed)
+        text = patched_stream(inventory.documents, [(w, each.patch) for w, each in assessed])
     except EditError as error:
         fail(str(error))
     typer.echo(text.encode(), nl=False)  # bytes, so that no line ending is translated

@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.commands import SOLR, explained, injected, run
 from tests.support.pods import container, pod
-from webhook.manifests import patching
+from webhook.manifests import output
 
 SHARED = """\
 apiVersion: apps/v1
@@ -98,7 +98,7 @@ def test_nothing_is_printed_unless_all_can_be(tmp_path, second, status, cause):
 
 
 def test_an_edit_that_reads_back_wrong_is_not_printed(monkeypatch):
-    monkeypatch.setattr(patching, "rewrite", lambda *_: (0, 0, "# nothing done\n"))
+    monkeypatch.setattr(output, "rewrite", lambda *_: (0, 0, "# nothing done\n"))
     result = run("inject", "-", stdin=SOLR)
     assert (result.exit_code, result.stdout) == (2, "")
     assert "<stdin>:3: this document's YAML can't be edited safely" in result.stderr
