@@ -65,4 +65,7 @@ def _summary(before, after):
     found = wrapper.parse(tuple(after["exec"]["command"]))
     shell = "toolbox" if found.shell in toolbox.SHELLS else found.shell[0]
     timing = found.shown_in(Timing())
-    return f"{shell} {timing.order} {timing.pause}" + (f" {timing.wait}" if timing.wait else "")
+    waits = f" {timing.wait}" * bool(timing.wait) + f" max {timing.max_delay}" * bool(
+        timing.max_delay
+    )
+    return f"{shell} {timing.order} {timing.pause}{waits}"

@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from functools import lru_cache, partial
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.planner.settings.declarations import GracePolicy, Order
-from webhook.planner.settings.values import MAX, Delay
+from webhook.planner.settings.values import MAX, MAX_SECONDS, Delay
 from webhook.planner.timing import Timing
 from webhook.pod import MAX_INT64
 
@@ -111,18 +111,6 @@ def pod_need(containers: Sequence[tuple[Timing, bool]]) -> int:
 
 def settle(demands: list[Demand], main: Demand | None, limits: Limits) -> Budget:
     """`main` is one of the demands, unless the main container is left out."""
-    if demands == [main]:
-        return _settle_alone(demands[0], limits)
-    return _settle(demands, main, limits)
-
-
-# Most pods have one container, and ask for the same few numbers. An entry is under 1 KiB.
-@lru_cache(maxsize=128)
-def _settle_alone(main: Demand, limits: Limits) -> Budget:
-    return _settle([main], main, limits)
-
-
-def _settle(demands: list[Demand], main: Demand | None, limits: Limits) -> Budget:
     grace, sidecars = limits.grace, [demand.sidecar for demand in demands]
     for_sidecars = sum(demand.bare.reserve for demand in demands if demand.sidecar)
     asked = on_node = _timings(demands, main, 0, None)
@@ -174,7 +162,7 @@ def _node_rule(
         in_time = not could_start(demand) or timing.hook_start <= latest
         return in_time and lingers_in_time(demand, timing)
 
-    timings = _timings(demands, main, limits.grace.incoming, lingers_in_time)
+    timings = _timings(demands, main, granted, lingers_in_time)
     is_lost = limits.policy is not GracePolicy.WARN and any(
         could_start(demand) and timing.hook_start + timing.lead >= granted
         for demand, timing in zip(demands, timings, strict=True)
@@ -276,5 +264,5 @@ def _most(timing: Timing, field: str, fits: Callable[[Timing], bool]) -> Timing:
     def with_only(seconds: int) -> Timing:
         return replace(timing, **{field: seconds}).tidied()
 
-    options = range(1, getattr(timing, field) + 1)
+    options = range(1, min(getattr(timing, field), MAX_SECONDS) + 1)
     return with_only(bisect_left(options, True, key=lambda seconds: not fits(with_only(seconds))))

@@ -157,12 +157,13 @@ def _followers(
             # A wait of its own could put its hook after a signal that it used to come before.
             signals = (other.intended.signal for other in last_two if other is not each)
             comes_first = each.acts and each.intended.lead < max(signals, default=0)
+            waits = "wait-for-connections" in own_keys or (leader.wait and not comes_first)
             joins = serves and bool(ports) and _can_join(each, leader)
             demand = replace(
                 demand,
                 delay=demand.delay if serves else 0,
                 max_delay=demand.max_delay if "max-delay" in own_keys else 0,
-                wait=demand.wait if "wait-for-connections" in own_keys or not comes_first else 0,
+                wait=demand.wait if waits else 0,
                 follows=follows,
                 trail=trail if each.name == ISTIO_PROXY else 0,
                 stays=stays,
@@ -258,9 +259,13 @@ def _choose(
         if not always:
             return Plain(plain, _SLEEPS_ALREADY)
         hook, reading = container.pre_stop, read_hook(container.pre_stop, container, CostBudget())
+    bare = bare_timing(reading, settings)
+    if demand.max_delay and reading.only_sleeps and bare.sleeps and _sleeps_alone(each, seen):
+        bare = replace(bare, order=Order.HOOK_FIRST)
     shared = leader if leader and demand.watches else demand
     steps = replace(
         settings,
+        order=bare.order,
         max_delay=demand.max_delay or shared.max_delay,
         wait_for_connections=demand.wait or shared.wait,
     )
@@ -275,9 +280,15 @@ def _choose(
     follows = demand.follows
     if follows is Follows.OUTLASTS and reading.sleeps >= 1000:
         follows = Follows.IN_STEP  # as the next pass, which finds a hook, will have it
-    bare, acts = bare_timing(reading, settings), not reading.only_sleeps
+    acts = not reading.only_sleeps
     demand = replace(demand, bare=bare, acts=acts, follows=follows, least_pause=0)
     return Wrapped(demand, wrapper, reading, ports, always)
+
+
+def _sleeps_alone(each: SeenContainer, seen: SeenPod) -> bool:
+    """Then max-delay runs beside its sleep. Another's sleep could not keep its distance to that."""
+    others = (other for other in seen.containers if other.selected and not other.is_main)
+    return each.is_main and not any(other.intended.sleeps for other in others)
 
 
 def _lead_covers(reading: Reading, delay: Delay) -> bool:

@@ -11,7 +11,7 @@ from webhook.planner.hooks import toolbox
 from webhook.planner.hooks.unwrap import Unwrapped, read_hook, unwrap
 from webhook.planner.names import MANAGED_LABEL
 from webhook.planner.result import UNNAMED, ContainerShutdown, Shutdown, SkipReason
-from webhook.planner.serving import shows_serving
+from webhook.planner.serving import is_for_operators, shows_serving
 from webhook.planner.settings.declarations import KNOWN_PROGRAM, Order, Settings
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.settings.resolve import PodSettings
@@ -19,7 +19,7 @@ from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, Status, read_status
 from webhook.planner.timing import Timing, bare_timing
 from webhook.pod import Exec, Handler, Pod, Slot
-from webhook.programs import Facts, facts_of
+from webhook.programs import Facts, facts_of, with_mesh_drain
 from webhook.shell import CostBudget, Reading, shell_of
 from webhook.shell.commands import program_name
 
@@ -91,6 +91,10 @@ class SeenContainer(Struct, frozen=True, gc=False):
     def goes_its_own_way(self) -> bool:
         """It does not follow the main container."""
         return "delay" in self.settings.own_keys or self.waits_for_its_app
+
+    def is_meant_by(self, key: str) -> bool:
+        """As opposed to only sharing a setting that is for the whole pod."""
+        return self.is_main or key in self.settings.own_keys
 
     def standing_shutdown(self) -> ContainerShutdown:
         hook = self.slot.container.pre_stop
@@ -173,6 +177,15 @@ def read(pod: Pod, settings: PodSettings) -> SeenPod:
     facts = [facts_of(s.container, u.hook) for s, u in zip(slots, unwrapped, strict=True)]
     main = _main_index(pod, slots, facts)
     resolved = settings.for_containers(names, names[main])
+    for at, own in enumerate(resolved):
+        if own.command:  # the next pass will see only this hook
+            argv = ("sh", "-c", own.command) if isinstance(own.command, str) else own.command
+            facts[at] = facts_of(slots[at].container, Handler(exec=Exec(argv)))
+    if not any(known.mesh and known.reserve for known in facts):
+        facts[main] = with_mesh_drain(facts[main], pod.annotations)
+    needs_ports = resolved[main].wait_for_connections and not slots[main].container.tcp_ports
+    if needs_ports and not pod.spec.host_network:
+        slots[main] = _with_the_pods_ports(slots, facts, slots[main])
     containers = tuple(
         _read_container(pod, slots[at], own, facts[at], unwrapped[at], at == main, cost)
         for at, own in enumerate(resolved)
@@ -206,10 +219,7 @@ def _read_container(
     main: bool,
     cost: CostBudget,
 ) -> SeenContainer:
-    container = slot.container
-    if command := settings.command:  # the next pass will see only this hook
-        argv = ("sh", "-c", command) if isinstance(command, str) else command
-        facts = facts_of(container, Handler(exec=Exec(argv)))
+    container, command = slot.container, settings.command
     if facts.reserve and facts.reserve > settings.reserve and "reserve" not in settings.sources:
         sources = {**settings.sources, "reserve": KNOWN_PROGRAM}
         settings = replace(settings, reserve=facts.reserve, sources=sources)
@@ -218,7 +228,7 @@ def _read_container(
     if _lacks_its_shell(unwrapped.hook, facts) and not reading.only_sleeps:
         reading = Reading(program=reading.program)
     to_run = read_hook(command, container, cost) if command else reading
-    order_refused = to_run.stops and settings.order is Order.HOOK_FIRST
+    order_refused = settings.order is Order.HOOK_FIRST and _ends_the_delay(to_run, settings)
     if order_refused:
         settings = replace(settings, order=Order.DELAY_FIRST)
     bare = bare_timing(reading, settings)
@@ -227,8 +237,9 @@ def _read_container(
     else:
         standing = _standing_timing(bare, unwrapped)
     # No sleep that runs beside such a hook keeps the server up.
-    if reading.stops and standing.order is Order.HOOK_FIRST:
-        standing = replace(bare, order=Order.DELAY_FIRST)
+    if reading.stops_after is not None and standing.order is Order.HOOK_FIRST:
+        pause = min(standing.pause, reading.stops_after // 1000)
+        standing = replace(standing, pause=pause, max_delay=0)
 
     listed = settings.containers is None or container.name in settings.containers
     is_override = _is_override(pod, slot, main)
@@ -252,6 +263,27 @@ def _read_container(
         is_override,
         order_refused,
     )
+
+
+def _ends_the_delay(hook: Reading, settings: Settings) -> bool:
+    """Whether it would stop the server too soon, were it to run first."""
+    if hook.stops_after is None:
+        return False
+    if settings.delay == MAX or hook.stops_after <= hook.lead:
+        return True
+    return hook.stops_after < 1000 * max(settings.delay, settings.max_delay)
+
+
+def _with_the_pods_ports(slots: Sequence[Slot], facts: Sequence[Facts], main: Slot) -> Slot:
+    """An app that declares no port waits for the connections of the server in front of it."""
+    ports = [
+        replace(port, name=None)
+        for slot, known in zip(slots, facts, strict=True)
+        for port in slot.container.ports or ()
+        if not (known.role or is_for_operators(slot.container, port.name or ""))
+    ]
+    container = main.container
+    return replace(main, container=replace(container, ports=(*(container.ports or ()), *ports)))
 
 
 def _is_override(pod: Pod, slot: Slot, main: bool) -> bool:

@@ -103,11 +103,11 @@ class Timing(Struct, frozen=True, gc=False):
 
     def tidied(self) -> "Timing":
         """Without what would change nothing."""
-        if 0 < self.max_delay <= self.pause:
-            return replace(self, max_delay=0)
-        if self.order is Order.HOOK_FIRST and self.pause <= self.lead and not self.wait:
-            return replace(self, pause=0)
-        return self
+        beside = self.lead if self.order is Order.HOOK_FIRST else 0
+        if self.max_delay > max(self.pause, beside):
+            return replace(self, pause=max(self.pause, beside))  # so it looks for all that time
+        pause = self.pause if self.pause > beside or self.wait else 0
+        return replace(self, pause=pause, max_delay=0)
 
 
 def whole_seconds(milliseconds: int) -> int:

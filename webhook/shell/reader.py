@@ -38,7 +38,7 @@ class Reading(Struct, frozen=True, gc=False):
     known: bool = True  # `longest` covers all that it does
     only_sleeps: bool = False  # a native sleep would do the same
     program: str | None = None  # a name for it in messages
-    stops: bool = False  # the first thing that it does, but for sleeping, stops the server
+    stops_after: int | None = None  # the sleeps before it stops the server, if it does
 
 
 _QUICK, _UNKNOWN = Reading(), Reading(known=False)
@@ -50,12 +50,11 @@ def read_argv(argv: Sequence[str], env: Environment, budget: CostBudget) -> Read
         reading, _ = hook.program(argv, env, 0)
     except UnreadableError:
         return Reading(known=False, program=_name([argv]))
-    acts = (each for each in hook.programs if program_name(each[0]) not in _CHATTER)
     return replace(
         reading,
         only_sleeps=reading.only_sleeps and _is_one_sleep(argv),
         program="sleep" if reading.sleeps and not hook.programs else _name(hook.programs or [argv]),
-        stops=stops_a_server(next(acts, ())),
+        stops_after=hook.stops_after,
     )
 
 
@@ -65,6 +64,14 @@ class _Hook:
     def __init__(self, budget: CostBudget) -> None:
         self.budget = budget
         self.programs: list[Arguments] = []  # all but sleeps and tests, in the order met
+        self.stops_after: int | None = None
+        self._slept = 0
+
+    def meet(self, argv: Arguments) -> None:
+        self.programs.append(argv)
+        may_stop = self.stops_after is None and program_name(argv[0]) not in _CHATTER
+        if may_stop and stops_a_server(argv):
+            self.stops_after = self._slept + (command_lead(argv) or 0)
 
     def program(self, argv: Arguments, env: Environment, depth: int) -> tuple[Reading, bool]:
         if depth > MAX_DEPTH:
@@ -75,6 +82,7 @@ class _Hook:
             if not times or None in times:
                 return _UNKNOWN, None not in arguments
             time = sum(filter(None, times))
+            self._slept += time
             return Reading(time, time, time, only_sleeps=True), False
         if name == "timeout" and (timeout := commands.timeout(arguments)):
             reading, may_fail = self.program(timeout.command, env, depth + 1)
@@ -88,7 +96,7 @@ class _Hook:
                 return self.program(command, Variables(env, ()).for_child(names), depth + 1)
         if _is_test(argv):
             return _QUICK, True
-        self.programs.append(argv)
+        self.meet(argv)
         if lead := command_lead(argv):
             return Reading(lead, lead, lead, known=False), False
         if limit := commands.interval(env.get(limiting_variable(argv) or "")):
@@ -196,7 +204,7 @@ class _Shell:
                 may_fail |= self._functions_may_fail
                 may_end |= self._functions_may_end
             elif not (seen or command.inner or _is_test(argv) or name in ("sleep", *_TAKE_NO_TIME)):
-                self._hook.programs.append(argv or [":"])
+                self._hook.meet(argv or [":"])
             if name == "return" and outer.function:
                 may_fail = True
             elif _ends_the_script(name, words) or command.may_abort:

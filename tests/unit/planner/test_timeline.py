@@ -83,6 +83,61 @@ def test_a_pod_that_has_not_opted_in_is_judged_as_it_stands(hook, grace, found):
     assert found_as_it_stands(pods.pod(container(hook), grace=grace)) == found
 
 
+def severities(pod):
+    findings = assess(read_pod(pod), Config(), Namespace("shop")).findings
+    return {finding.id: finding.severity for finding in findings}
+
+
+@pytest.mark.parametrize(
+    ("command", "hook", "severity"),
+    [
+        (["gunicorn", "--graceful-timeout=60"], None, "warning"),
+        (["gunicorn", "--graceful-timeout=25"], ["sleep", "10"], "warning"),
+        (["gunicorn", "--graceful-timeout=20"], ["sleep", "10"], None),
+        (["skipper"], None, "warning"),
+    ],
+)
+def test_an_apps_own_drain_must_fit(command, hook, severity):
+    assert severities(pods.pod(container(hook, command=command))).get("reserve-short") == severity
+
+
+def test_so_must_a_meshs():
+    pod = pods.pod()
+    pod["metadata"]["annotations"] = {"proxy.istio.io/config": "terminationDrainDuration: 2m"}
+    assert severities(pod) == {"reserve-short": "warning"}
+    assert mutate(pod, enabled=True)[1].grace_after == 130
+
+
+@pytest.mark.parametrize(
+    ("script", "hook", "spec", "severity"),
+    [
+        ("server | tee log", None, {}, "warning"),
+        ("server | tee log", ["sleep", "5"], {}, "warning"),
+        ("server | tee log", ["/hook.sh"], {}, "info"),
+        ("server | tee log", ["sh", "-c", "sleep 5; pkill server"], {}, None),
+        ("server | tee log", None, {"restartPolicy": "Never"}, None),
+        ("./migrate && server", None, {}, "info"),
+        ("./migrate && exec server", None, {}, None),
+        ("npm start", None, {}, "info"),
+    ],
+)
+def test_a_command_that_keeps_the_signal(script, hook, spec, severity):
+    pod = pods.pod(container(hook, command=["sh", "-c"], args=[script]), **spec)
+    assert severities(pod).get("signal-lost") == severity
+
+
+def test_a_get_that_envoy_refuses_is_a_broken_hook():
+    hook = {"httpGet": {"path": "/healthcheck/fail", "port": 9901}}
+    pod = pods.pod(container(hook, image="envoyproxy/envoy:v1.34.1"))
+    assert severities(pod) == {"hook-broken": "warning"}
+
+
+def test_max_fills_no_more_than_every_sleep_program_takes():
+    sidecar = container({"sleep": {"seconds": 30}}, "logs", restartPolicy="Always")
+    plan = planned(grace=2**63 - 3, delay="max", spec={"initContainers": [sidecar]})
+    assert plan.shutdown.delay == 365 * 24 * 3600
+
+
 def test_a_managed_pod_whose_grace_period_was_lowered_is_over_budget():
     pod, _ = mutate(pods.pod(SOLR, settings={"enabled": "true"}))
     assert found_as_it_stands(pod) == []

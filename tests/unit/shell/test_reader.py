@@ -167,21 +167,21 @@ def test_a_message_names_the_program_but_none_of_its_arguments():
 
 
 @pytest.mark.parametrize(
-    ("hook", "stops"),
+    ("hook", "after"),
     [
-        (["solr", "stop", "-p", "8983"], True),
-        (["/wait-shutdown"], True),
-        ("sleep 5; echo bye; nginx -s quit; sleep 5", True),
-        ("kill -s TERM $(pidof app)", True),
-        ("curl -X POST localhost:15020/quitquitquit", True),
-        ("touch /tmp/stop", False),
-        ("kill -USR1 1", False),
-        ("pkill --signal HUP app", False),
-        ("app announce; sleep 20; app stop", False),
-        (["contour", "envoy", "shutdown"], False),
-        (["/hooks/pre-stop.sh"], False),
-        ("sleep 5", False),
+        (["solr", "stop", "-p", "8983"], 0),
+        (["/wait-shutdown"], 0),
+        ("sleep 5; echo bye; nginx -s quit; sleep 5", 5000),
+        ("kill -s TERM $(pidof app)", 0),
+        ("curl -X POST localhost:15020/quitquitquit", 0),
+        ("touch /tmp/stop", None),
+        ("kill -USR1 1", None),
+        ("pkill --signal HUP app", None),
+        ("app announce; sleep 20; app stop", 20_000),
+        (["contour", "envoy", "shutdown"], None),
+        (["/hooks/pre-stop.sh"], None),
+        ("sleep 5", None),
     ],
 )
-def test_a_hook_that_starts_by_stopping_the_server(hook, stops):
-    assert read(hook).stops is stops
+def test_when_a_hook_stops_the_server(hook, after):
+    assert read(hook).stops_after == after

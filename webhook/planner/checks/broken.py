@@ -1,4 +1,4 @@
-"""Hooks that can't work as they are written. A message never repeats an argument: it may be secret.
+"""Hooks and commands that can't work. A message never repeats an argument: it may be secret.
 
 The kubelet hands a hook's argv to the runtime as it is. No shell splits it, and unlike a
 container's command it has no $(VAR) expanded.
@@ -6,11 +6,17 @@ container's command it has no $(VAR) expanded.
 
 import re
 from collections.abc import Iterator, Sequence
+from posixpath import dirname
 
 from webhook.planner.checks.subject import Subject
-from webhook.planner.findings import Finding, FindingId, printable
+from webhook.planner.choose import Wrapped
+from webhook.planner.findings import Finding, FindingId, Severity, printable
 from webhook.planner.hooks.windows import NodeSystem, node_system
-from webhook.pod import Container, Handler
+from webhook.planner.read import SeenContainer
+from webhook.planner.serving import shows_serving
+from webhook.planner.status import Action
+from webhook.pod import Container, Handler, Pod
+from webhook.shell import CostBudget, Keeper, signal_keeper
 from webhook.shell.commands import READABLE_SHELLS, inline_script, program_name
 
 _USE_A_SHELL = "run it through a shell, as in [sh, -c, SCRIPT]"
@@ -28,22 +34,80 @@ _READS_ARGUMENTS = re.compile(r"\$\{?[\d@*#!]|\b(?:getopts|source|for)\b|(?<![^\
 _LIKE_AN_ARGUMENT = re.compile(r"\A[-\d]|\s")
 _PATH_WITH_A_SPACE = re.compile(r"/\S++(?: \w[\w.-]*+)++/\S++")
 _SECONDS = re.compile(r"[+.\d][\w.+-]*+|inf(?:inity)?|--?\w*+", re.IGNORECASE)
+_CREATES_A_FILE = re.compile(r"(?::\s*>|(?:/[\w/]*/)?touch\s)\s*(/[\w./-]{1,80})")
+
+_KEEPERS = {
+    Keeper.SCRIPT: "its script keeps the stop signal, so the server is killed at the end of the "
+    "grace period; start the server with `exec`, outside any pipeline",
+    Keeper.SOME_SHELLS: "under some shells its script keeps the stop signal from the server; "
+    "start the server with `exec`",
+    Keeper.PACKAGE_MANAGER: "a package manager may keep the stop signal from the server; make "
+    "the server itself the command",
+}
 
 
-def hook_cannot_work(subject: Subject) -> Iterator[Finding]:
-    in_argv = []
+def hook_broken(subject: Subject) -> Iterator[Finding]:
     for row in subject.rows:
-        hook, container = row.seen.unwrapped.hook, row.seen.slot.container
-        replaced = row.hook_is_replaced
-        if hook is None or replaced:
+        hook = row.seen.unwrapped.hook
+        if not hook or row.hook_is_replaced:
             continue
-        if fault := _unknown_port(hook, container):
-            yield FindingId.HOOK_BROKEN.finding(fault, row.name)
-        elif hook.argv and (fault := _fault_in(hook.argv, container)):
-            in_argv.append(FindingId.HOOK_BROKEN.finding(fault, row.name))
+        if row.seen.lacks_its_shell:
+            fault = f"its hook starts {program_name(hook.argv[0])}, which this image does not have"
+            is_mended = subject.planned and row.shutdown.action is Action.SLEEP
+            yield FindingId.HOOK_BROKEN.finding(
+                f"{fault}; a native sleep takes its place"
+                if is_mended
+                else f"{fault}, so it fails at once; use a native sleep, or a program that it has",
+                row.name,
+                severity=Severity.INFO if is_mended else None,
+            )
+        elif message := _fault(hook, row.seen, subject.seen.pod):
+            yield FindingId.HOOK_BROKEN.finding(message, row.name)
+
+
+def flag_file_unwritable(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        if not isinstance(row.choice, Wrapped):
+            continue
+        for command in row.seen.settings.before:
+            words = command if isinstance(command, str) else " ".join(command)
+            creates = _CREATES_A_FILE.fullmatch(words.strip())
+            if creates and not row.seen.slot.container.can_write(creates[1]):
+                yield FindingId.HOOK_BROKEN.finding(
+                    f"its before can't create {creates[1]}, which is on a read-only file system; "
+                    f"mount an emptyDir at {dirname(creates[1])}",
+                    row.name,
+                )
+
+
+def signal_lost(subject: Subject) -> Iterator[Finding]:
+    cost = CostBudget()
+    for row in () if subject.seen.pod.runs_to_completion else subject.rows:
+        container = row.seen.slot.container
+        hook = row.seen.to_run if row.hook_is_replaced else row.seen.reading
+        keeper = signal_keeper(container.command or (), container.args or (), cost)
+        if keeper and hook.stops_after is None:
+            # A hook that can't be read may stop the server.
+            is_sure = keeper is Keeper.SCRIPT and hook.known
+            serves = row.seen.is_main or shows_serving([container])
+            yield FindingId.SIGNAL_LOST.finding(
+                _KEEPERS[keeper],
+                row.name,
+                field="command" if container.command else "args",
+                severity=None if is_sure and serves else Severity.INFO,
+            )
+
+
+def _fault(hook: Handler, each: SeenContainer, pod: Pod) -> str | None:
+    if hook.tcp_socket is not None:
+        return "the kubelet always fails a tcpSocket hook; remove it"
+    if path := each.facts.refused_path:
+        return f"its hook sends a GET to {path}, which takes only a POST; use `curl -X POST`"
+    if not hook.argv:
+        return _unknown_port(hook, each.slot.container)
+    fault = _fault_in(hook.argv, each.slot.container)
     # On Windows the argv becomes one command line.
-    if in_argv and node_system(subject.seen.pod) is not NodeSystem.WINDOWS:
-        yield from in_argv
+    return fault if fault and node_system(pod) is not NodeSystem.WINDOWS else None
 
 
 def _unknown_port(hook: Handler, container: Container) -> str | None:

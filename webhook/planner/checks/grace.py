@@ -7,7 +7,7 @@ from webhook.planner.checks.subject import Subject
 from webhook.planner.findings import GRACE_FIELD, Finding, FindingId, Severity
 from webhook.planner.names import PREFIX
 from webhook.planner.render import Row
-from webhook.planner.settings.declarations import KNOWN_PROGRAM, GracePolicy, Order, Settings
+from webhook.planner.settings.declarations import KNOWN_PROGRAM, GracePolicy, Order
 from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action
 from webhook.planner.timeline import loss, shortfall
@@ -40,7 +40,8 @@ def over_budget(subject: Subject) -> Iterator[Finding]:
     selected = [container for container in shutdown.containers if container.selected]
     worst = max(selected, key=lambda c: c.timing.duration if c.sidecar else c.timing.need)
     timing = worst.timing
-    if timing.duration == 0 and policy is None:
+    drains = worst.settings.sources.get("reserve") == KNOWN_PROGRAM
+    if policy is None and not (timing.duration or drains):
         return
     for_sidecars = need - timing.need
     total = _sum(timing) + (f" + {for_sidecars}s for sidecars" if for_sidecars else "")
@@ -51,11 +52,7 @@ def over_budget(subject: Subject) -> Iterator[Finding]:
     # Nobody chose the reserve of a pod that has not opted in, so missing only that is no error.
     only_reserve = policy is None and not shutdown.managed and timing.duration < grace
     kind = FindingId.RESERVE_SHORT if only_reserve else FindingId.OVER_BUDGET
-    # Nor did anybody ask us to hold it to its app's own drain, which is only an upper limit.
-    from_table = worst.settings.sources.get("reserve") == KNOWN_PROGRAM
-    fits_by_default = timing.duration + Settings().reserve + for_sidecars <= grace
-    severity = Severity.INFO if only_reserve and from_table and fits_by_default else None
-    yield kind.finding(message, worst.name, severity=severity)
+    yield kind.finding(message, worst.name)
 
 
 def mesh_hook_overruns(subject: Subject) -> Iterator[Finding]:
@@ -148,15 +145,17 @@ def probe_grace(subject: Subject) -> Iterator[Finding]:
     for container in subject.shutdown.containers:
         if not container.selected or (container.action is Action.KEPT and not container.program):
             continue
-        need = container.timing.need
+        need, chosen = container.timing.need, "reserve" in container.settings.sources
         for probe, granted in container.probe_graces.items():
             # One that grants the whole grace period is no more at fault than that is.
             if granted < need and granted != subject.shutdown.grace:
+                only_reserve = granted > container.timing.duration
                 yield FindingId.PROBE_GRACE.finding(
                     f"a failed {probe.removesuffix('Probe')} probe grants {granted}s of the "
                     f"{need}s needed, so {loss(container, granted)[1]}; raise its {GRACE_FIELD}",
                     container.name,
                     field=f"{probe}.{GRACE_FIELD}",
+                    severity=Severity.INFO if only_reserve and not chosen else None,
                 )
 
 

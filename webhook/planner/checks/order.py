@@ -12,7 +12,7 @@ from webhook.planner.status import Action
 
 def stops_early(subject: Subject) -> Iterator[Finding]:
     """The planner lets this happen only where the user chose it, or where it is in doubt."""
-    for each in subject.overtakings() if subject.planned else ():
+    for each in subject.overtakings():
         row = each.row
         # over-budget and hook-not-wrapped name these causes.
         if not each.is_chosen and subject.is_cut_by_policy(row):
@@ -33,7 +33,7 @@ def _cure(subject: Subject, overtaking: Overtaking) -> str:
     if not row.selected and subject.main.shutdown.unwrappable:
         return "if that matters, give it a delay by name"
     if not row.selected:
-        return "it is left out; if others depend on it, include it in lameduck.io/containers"
+        return "it is left out; include it, or if nothing depends on it, accept this finding"
     if row.shutdown.sidecar:
         return "if that matters, give it a longer delay by name, or remove its hook"
     return "if that matters, give it a longer delay by name, or make it a native sidecar"
@@ -59,8 +59,6 @@ def way_on(row: Row) -> str:
 
 
 def istio_override(subject: Subject) -> Iterator[Finding]:
-    if not subject.planned:
-        return
     for row in subject.rows:
         expects_a_delay = row.seen.named or row.seen.is_main
         if row.seen.is_override and expects_a_delay and row.seen.settings.enabled:
@@ -84,7 +82,7 @@ def drains_itself(subject: Subject) -> Iterator[Finding]:
 
 
 def holds_job(subject: Subject) -> Iterator[Finding]:
-    if not (subject.planned and subject.seen.pod.runs_to_completion):
+    if not subject.seen.pod.runs_to_completion:
         return
     for row in subject.rows:
         container = row.shutdown

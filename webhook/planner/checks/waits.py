@@ -10,9 +10,9 @@ from webhook.planner.render import Row
 
 
 def delay_fixed(subject: Subject) -> Iterator[Finding]:
-    for row in subject.rows if subject.planned else ():
+    for row in subject.rows:
         settings = row.seen.settings
-        is_meant = row.seen.is_main or "max-delay" in settings.own_keys
+        is_meant = row.seen.is_meant_by("max-delay")
         has_a_delay = row.selected and not isinstance(row.choice, Blocked)
         if not (is_meant and has_a_delay and asks_to_linger(row.seen)) or row.timing.max_delay:
             continue
@@ -53,3 +53,12 @@ def stays_to_limit(subject: Subject) -> Iterator[Finding]:
                 f"{row.obstacle}",
                 row.name,
             )
+
+
+def no_ports(subject: Subject) -> Iterator[Finding]:
+    for row in subject.rows:
+        each = row.seen
+        asked = each.settings.wait_for_connections and each.is_meant_by("wait-for-connections")
+        if row.selected and asked and not each.slot.container.tcp_ports:
+            message = "wait-for-connections has no TCP port to watch; declare one under ports"
+            yield FindingId.NO_PORTS.finding(message, row.name)

@@ -51,6 +51,6 @@ def read_hook(hook: Handler | Command | None, container: Container, budget: Cost
             return Reading(time, time, time, only_sleeps=True, program="sleep" if time else None)
         if hook.http_get is not None:
             stops = stops_a_server(["GET", str(hook.http_get.get("path"))])
-            return Reading(known=False, program="httpGet", stops=stops)
+            return Reading(known=False, program="httpGet", stops_after=0 if stops else None)
         hook = hook.argv  # none for a tcpSocket, which fails at once
     return read_argv(hook, container.literal_env(), budget) if hook else _NOTHING
