@@ -158,7 +158,7 @@ class _Scan:
                 ]
                 if results := [result for result in results if result.pods]:
                     judged.append(Judged(workload, results))
-        moved = [w for w, results in judged if any(r.command and not r.accepted for r in results)]
+        moved = [w for w, results in judged if any(result.command for result in results)]
         steps = drain(node, moved, world)
         if not self._scope.is_whole:
             steps.notes.append("Only the chosen pods were checked, and a drain takes all.")

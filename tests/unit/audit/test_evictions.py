@@ -317,6 +317,13 @@ def test_the_steps_of_a_drain(monkeypatch):
     assert (misspelt.exit_code, misspelt.stdout) == (2, "")
 
 
+def test_a_workload_is_moved_even_if_it_accepts_that_it_blocks():
+    objects = [lone(ON | {"accept": BLOCKED}), budget(minAvailable=1)]
+    lists = running(objects, {"web": "a"})
+    report = audit(*lists.pop("pods"), draining="a", nodes=[named("a")], **lists)
+    assert not report.findings() and RESTART in report.drain.commands
+
+
 def test_a_jobs_budget_hangs_only_the_drain_that_begins_now():
     job = live_pod("report-x", owner=("Job", "report"), restartPolicy="Never") | {"status": READY}
     cluster = {"poddisruptionbudgets": [budget(maxUnavailable=1)], "nodes": [named("n1")]}
