@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.e2e.harness import manifests
+from tests.e2e.harness import manifests, places
 from tests.e2e.harness.cli import lameduck
 from tests.e2e.harness.load import load
 from tests.e2e.harness.waiting import wait_until
@@ -165,8 +165,8 @@ def test_it_calls_blocked_what_the_disruption_controller_allows_nothing(kubectl)
     }
     for name, (kinds, _) in cases.items():
         for kind in kinds:
-            place = {"labels": {"case": name}, "nodeSelector": {"kubernetes.io/hostname": OTHER}}
-            pod = manifests.busybox_pod(f"{name}-{kind.lower()}", **place)
+            pod = manifests.busybox_pod(f"{name}-{kind.lower()}", labels={"case": name})
+            pod["spec"]["nodeSelector"] = {"kubernetes.io/hostname": places.NODE_NAME}
             kubectl.apply(pod if kind == "Pod" else manifests.workload(kind, pod))
     pods = sum(len(kinds) for kinds, _ in cases.values())
     wait_until(lambda: len(kubectl.items("pods")) == pods, "the pods")
