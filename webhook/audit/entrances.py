@@ -22,6 +22,9 @@ _MESH_SWITCHES = {
     ("linkerd.io/inject", "enabled"),
     ("sidecar.istio.io/inject", "true"),
 }
+# etcd, MySQL, PostgreSQL, AMQP, Redis, InfluxDB, Cassandra, Elasticsearch, memcached and MongoDB
+_STORES_PORTS = {2379, 3306, 5432, 5672, 6379, 8086, 9042, 9200, 11211, 27017}
+_POOLER = re.compile(r"proxy|bouncer|pool|router|pgcat|envoy|nginx")
 _PEERS_PORT = re.compile(r"gossip|memberlist|serf|\braft\b|\bpeers?\b")
 
 
@@ -76,6 +79,8 @@ def _through(service: Service, workload: Workload, world: World) -> Iterator[Ent
             container.name,
             routed,
             for_peers=by_address or (among_peers and not public),
+            to_a_store=declared.container_port in _STORES_PORTS
+            and not _POOLER.search(container.image or ""),
             balancers=balancers_before(service, port, world),
         )
 

@@ -9,7 +9,7 @@ import yaml
 
 from webhook.audit.advice import max_delay, rolling_restart
 from webhook.audit.entrances import only_kube_proxy_sends
-from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
+from webhook.audit.replicas import autoscaler_of, is_lone_store, least_replicas, rollout_has_gap
 from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
@@ -77,6 +77,8 @@ def eviction_outage(workload: Workload, world: World) -> Iterator[Finding]:
             place = scaler.place("minReplicas", "minReplicaCount")
         if claim := _claim_of_one_node(workload, world):
             cure = f"only one node can mount its volume {claim}, so {_ACCEPT}"
+        elif is_lone_store(workload, world):
+            cure = f"replicate its data, or {_ACCEPT}"
         elif _serves_until_replaced(workload, world) and (
             setting := max_delay(workload, world, _UNTIL_REPLACED)
         ):
@@ -226,7 +228,9 @@ def _with_a_way_out(
     finding: Finding, place: Place | None, workload: Workload, world: World
 ) -> Result:
     """Before a drain, a restart may get this one done without changing any object."""
-    can_move = world.draining and not _claim_of_one_node(workload, world)
+    can_move = world.draining and not (
+        _claim_of_one_node(workload, world) or is_lone_store(workload, world)
+    )
     command = rolling_restart(workload).command(world) if can_move else None
     if command is None:
         return Result.of(finding, place=place)

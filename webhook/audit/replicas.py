@@ -33,3 +33,12 @@ def rollout_has_gap(workload: Workload, world: World) -> bool:
         return False
     spec = replace(workload.controller.spec, replicas=least_replicas(workload, world))
     return leaves_none_ready(workload.id.kind, spec)
+
+
+def is_lone_store(workload: Workload, world: World) -> bool:
+    """A second pod would not have its data, so no overlap of the two is a cure."""
+    services = [way.service for way in workload.entrances if way.to_a_store]
+    if not (services and workload.is_drained and least_replicas(workload, world) == 1):
+        return False
+    behind = (each for service in services for each in world.selected_by(kinds.SERVICE, service))
+    return all(each.id == workload.id for each in behind)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from webhook.audit.advice import Advice, max_delay, restart
-from webhook.audit.replicas import autoscaler_of, least_replicas, rollout_has_gap
+from webhook.audit.replicas import autoscaler_of, is_lone_store, least_replicas, rollout_has_gap
 from webhook.audit.results import Result
 from webhook.audit.workload import Entrance, Workload
 from webhook.audit.world import World
@@ -190,7 +190,7 @@ def _needing_a_delay(
     entrances = workload.for_clients
     if workload.assessment.plan.skipped is SkipReason.NOT_SERVING:
         entrances = [entrance for entrance in entrances if entrance.routed]
-    if not entrances or workload.shutdown.drains_itself:
+    if not entrances or workload.shutdown.drains_itself or is_lone_store(workload, world):
         return
     # Whatever its strategy, a drain leaves the replicas on other nodes.
     others_stay = world.draining and least_replicas(workload, world) > 1

@@ -34,6 +34,7 @@ class Entrance(NamedTuple):
     container: str
     routed: bool  # an Ingress, a route or a target group leads to it
     for_peers: bool  # they call this very pod, so no delay can send them to another
+    to_a_store: bool  # of data, such as a database or a queue
     balancers: frozenset[Balancer]
 
     @property

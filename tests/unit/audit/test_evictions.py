@@ -180,6 +180,18 @@ def test_a_pod_whose_volume_is_for_one_node_cannot_be_moved(mode, moves):
     assert bool(live(*objects, on="a", draining="a")[OUTAGE].command) is moves
 
 
+def test_a_lone_database_is_not_told_to_run_beside_a_second():
+    def objects(image, replicas=1):
+        template = pod(server(image=image, port=5432), labels=LABELS)
+        return workload(template, replicas=replicas), service({"port": 5432})
+
+    [finding] = agreed(*objects("postgres:17")).values()
+    assert finding["id"] == OUTAGE and "replicate its data" in finding["message"]
+    assert not live(*objects("postgres:17"), on="a", draining="a")[OUTAGE].command
+    assert "no-delay" in agreed(*objects("postgres:17", replicas=2))
+    assert list(agreed(*objects("bitnami/pgbouncer"))) == ["no-delay", OUTAGE]
+
+
 def test_a_lone_replica_with_a_gap_in_its_rollout_gets_one_finding_for_each_cause():
     def found(**fields):
         return list(agreed(workload(replicas=1, **fields), service()))
