@@ -22,7 +22,6 @@ class Follows(Enum):
 
     AT_LEAST = auto()  # by the shift, or by more if its own delay asks for more
     IN_STEP = auto()  # by exactly the shift, which grows if its own delay asks for more
-    AHEAD = auto()  # by exactly the shift, and it must get its signal first
     OUTLASTS = auto()  # until the main container's hook has done its known sleeping
 
 
@@ -199,9 +198,7 @@ def _timings(
         ).tidied()
         if fits and not fits(demand, timing):
             timing = _shrunk(least, demand.bare.postponed(least.shift), partial(fits, demand))
-        longer = kept(demand, timing)
-        loses_head_start = demand.follows is Follows.AHEAD and longer.signal >= mains.signal
-        return timing if loses_head_start else longer
+        return kept(demand, timing)
 
     return [timing_of(demand) for demand in demands]
 

@@ -13,7 +13,7 @@ from webhook.planner.hooks.wrapper import Wrapper
 from webhook.planner.read import ISTIO_PROXY, SeenContainer, SeenPod
 from webhook.planner.settings.declarations import Order
 from webhook.planner.settings.values import MAX, Delay
-from webhook.planner.timing import Timing, bare_timing
+from webhook.planner.timing import bare_timing
 from webhook.programs import Role
 from webhook.shell import CostBudget, Reading
 
@@ -26,7 +26,7 @@ _A_WORKER = "its long sleep is taken for a worker's, and stays as it is"
 
 
 class LeftOut(Struct, frozen=True, gc=False):
-    sleep_does_harm: bool = False  # so that one from an earlier pass comes off
+    """It gets nothing, and counts for nothing in the budget."""
 
 
 class Blocked(Struct, frozen=True, gc=False):
@@ -83,18 +83,12 @@ def choose(seen: SeenPod, shells: Shells, main_may_wait: bool = True) -> list[Ch
         for each in others:
             ports = each.slot.container.tcp_ports
             chosen[each.name] = _choose(each, _own_demand(each, seen), ports, seen, shells)
-    return [
-        chosen.get(each.name) or LeftOut(isinstance(mains, Blocked) and _is_helper(each))
-        for each in seen.containers
-    ]
+    return [chosen.get(each.name, LeftOut()) for each in seen.containers]
 
 
 def choose_nothing(seen: SeenPod) -> list[Choice]:
     """For a pod that any delay would harm."""
-    return [
-        Blocked(_idle(each)) if each.selected else LeftOut(sleep_does_harm=True)
-        for each in seen.containers
-    ]
+    return [Blocked(_idle(each)) if each.selected else LeftOut() for each in seen.containers]
 
 
 def asks_to_linger(each: SeenContainer) -> bool:
@@ -151,7 +145,7 @@ def _followers(
     chosen: dict[str, Choice] = {}
     for each in others:
         demand, ports = _own_demand(each, seen), each.slot.container.tcp_ports
-        if follows := _follows(each, seen.main, leader.bare, can_shift):
+        if follows := _follows(each, seen.main, can_shift):
             own_keys, stays = each.settings.own_keys, each.name in must_stay
             serves = _may_serve(each)
             # A wait of its own could put its hook after a signal that it used to come before.
@@ -175,16 +169,14 @@ def _followers(
     return chosen
 
 
-def _follows(
-    each: SeenContainer, main: SeenContainer, mains: Timing, can_shift: bool
-) -> Follows | None:
+def _follows(each: SeenContainer, main: SeenContainer, can_shift: bool) -> Follows | None:
     """How a container keeps its place in the order."""
     if each.goes_its_own_way:
         return None
     if each.slot.sidecar and not each.acts:
         return None  # its signal waits for the regular containers anyway
     if _is_helper(each) and not each.slot.sidecar:
-        return Follows.AHEAD if each.intended.signal < mains.signal else Follows.IN_STEP
+        return Follows.IN_STEP
     if each.acts:
         return Follows.IN_STEP if can_shift else Follows.AT_LEAST
     if each.facts.role is not Role.PROXY:
@@ -256,7 +248,7 @@ def _choose(
 
     hook, reading = settings.command or each.unwrapped.hook, each.to_run
     if earlier.has_a_longer_sleep(each) and not settings.command:
-        if not always:
+        if not (always and (each.is_main or each.named)):
             return Plain(plain, _SLEEPS_ALREADY)
         hook, reading = container.pre_stop, read_hook(container.pre_stop, container, CostBudget())
     bare = bare_timing(reading, settings)

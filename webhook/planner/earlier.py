@@ -10,7 +10,7 @@ from webhook.planner.names import MANAGED_LABEL
 from webhook.planner.read import SeenContainer, SeenPod
 from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, Record, Status
-from webhook.planner.timing import Timing, whole_seconds
+from webhook.planner.timing import Timing
 from webhook.pod import Handler, Sleep, hook_fault
 
 
@@ -62,10 +62,7 @@ def has_our_sleep(container: SeenContainer) -> bool:
 def least_pause(container: SeenContainer, seen: SeenPod) -> int:
     """What stays of a sleep that it came with, since status alone says that it is ours."""
     was_lowered = seen.status and seen.pod.grace < seen.status.grace.after
-    if not container.reading.only_sleeps or (was_lowered and container.unwrapped.marked):
-        return 0
-    standing = whole_seconds(container.reading.sleeps) + container.unwrapped.extra_sleep
-    return standing - container.bare.sleeps
+    return 0 if was_lowered else container.unwrapped.extra_sleep
 
 
 def has_a_longer_sleep(container: SeenContainer) -> bool:
@@ -113,13 +110,9 @@ def longer_sleep(container: SeenContainer, timing: Timing, grace: int) -> Record
     return Record(Action.SLEEP, standing, standing, authored)
 
 
-def unwrapped_hook(
-    container: SeenContainer, grace: int, sleep_does_harm: bool = False
-) -> Handler | None:
+def unwrapped_hook(container: SeenContainer, grace: int) -> Handler | None:
     """Its hook with no wrapper. A native sleep of ours stays, as far as the pod is valid."""
-    if container.unwrapped.wrapper:
-        return container.unwrapped.hook
-    if has_our_sleep(container) and (sleep_does_harm or container.is_override):
+    if container.unwrapped.wrapper or (has_our_sleep(container) and container.is_override):
         return container.unwrapped.hook
     return valid_hook(container, grace)
 

@@ -82,7 +82,7 @@ def render(seen: SeenPod, choices: Sequence[Choice], budget: Budget) -> tuple[Ro
     rows = []
     for each, choice in zip(seen.containers, choices, strict=True):
         if isinstance(choice, LeftOut):
-            rows.append(_left_out(each, choice, budget.after))
+            rows.append(_left_out(each, budget.after))
             continue
         timing, asked, on_node = next(settled)
         hook, record = _hook(each, choice, timing, seen.pod, budget.after)
@@ -107,13 +107,13 @@ def render(seen: SeenPod, choices: Sequence[Choice], budget: Budget) -> tuple[Ro
     return tuple(rows)
 
 
-def _left_out(each: SeenContainer, choice: LeftOut, grace: int) -> Row:
-    hook = earlier.unwrapped_hook(each, grace, choice.sleep_does_harm)
+def _left_out(each: SeenContainer, grace: int) -> Row:
+    hook = earlier.unwrapped_hook(each, grace)
     timing = each.standing
     if hook == each.unwrapped.hook:
         timing = replace(timing, pause=0, max_delay=0, wait=0, hold=0)
     shutdown = replace(each.standing_shutdown(), selected=False, action=Action.KEPT, timing=timing)
-    return Row(each, shutdown, hook, choice)
+    return Row(each, shutdown, hook, LeftOut())
 
 
 def _hook(

@@ -73,49 +73,47 @@ def test_a_sleep_that_we_made_native_is_cut_to_a_lowered_grace_period():
     assert hook_of(mutate(pod)[0]["spec"]["containers"][0]) == {"sleep": {"seconds": 25}}
 
 
-def as_version_1_left_it(grace, **sleeps):
-    """That release gave each container the same delay. `sleeps` are (authored, seconds)."""
-    containers = [container({"sleep": {"seconds": s}}, name) for name, (_, s) in sleeps.items()]
-    records = {
-        name: {"action": "sleep", "delay": seconds, "seconds": seconds, "authored": authored}
-        for name, (authored, seconds) in sleeps.items()
-    }
-    for record in records.values():
-        if not record["authored"]:
-            del record["authored"]
-    status = {"version": 1, "grace": {"before": 30, "after": grace}, "containers": records}
-    settings = {
-        "status": json.dumps(status | {"findings": []}, separators=(",", ":")),
-        "enabled": "true",
-    }
-    return pods.pod(
-        *containers, settings=settings, grace=grace, labels={"lameduck.io/managed": "true"}
-    )
+def test_a_late_container_follows_a_sleep_that_is_longer_than_todays_delay():
+    pod = annotate(stored(container(), delay="60"), delay="10")
+    pod["spec"]["containers"].append(container(["sh", "-c", "flush"], "agent"))
+    assert summary(pod, mutate(pod)[0]) == ["same", "sh delay-first 60"]
 
 
-@pytest.mark.parametrize(
-    ("sleeps", "hooks"),
-    [
-        ({"app": (0, 10), "logs": (10, 10)}, ["same", "sleep 20"]),
-        ({"app": (4, 10), "daprd": (0, 10)}, ["same", "sleep 6"]),
-        ({"app": (20, 20), "daprd": (0, 10)}, ["same", "same"]),
-        ({"app": (0, 10), "logs": (0, 10)}, ["same", "same"]),
-    ],
-    ids=["a lost gap", "a lost head start", "a head start that is left", "no gap"],
-)
-def test_a_pod_of_version_1_changes_only_where_its_plan_did_harm(sleeps, hooks):
-    pod = as_version_1_left_it(40, **sleeps)
-    again, plan = mutate(pod)
-    assert (summary(pod, again), grace_of(again)) == (hooks, 40)
-    assert bool(plan.patch) == (hooks != ["same", "same"])
-
-
-def test_our_sleep_comes_off_a_helper_whose_app_got_no_delay():
-    pod = as_version_1_left_it(40, **{"queue-proxy": (0, 10)})
-    pod["spec"]["containers"].insert(0, container({"httpGet": {"port": 8022}}))
+def test_a_late_container_that_would_stop_first_takes_the_delay_off():
+    pod = stored(container())
+    pod["spec"]["containers"].append(container(["/db", "quit"], "db"))
     again, _ = mutate(pod)
-    assert (hook_of(again["spec"]["containers"][1]), again["metadata"]["labels"]) == (None, {})
+    assert (hook_of(again["spec"]["containers"][0]), again["metadata"]["labels"]) == (None, {})
     assert mutate(again)[1].patch == ()
+
+
+def test_our_sleep_comes_off_an_istio_override():
+    pod = stored(container(), container(name="istio-proxy", args=["proxy"]))
+    del pod["spec"]["containers"][1]["args"]
+    assert hook_of(mutate(pod)[0]["spec"]["containers"][1]) is None
+
+
+def test_a_wrapper_takes_in_a_longer_sleep_whole():
+    pod = stored(container(ports=[{"containerPort": 80}]), delay="60", shell="image")
+    again, _ = mutate(annotate(pod, delay="10", wait_for_connections="5"))
+    assert argv_of(again)[-2:] == ["sleep", "60"]
+    assert mutate(again)[1].patch == ()
+
+
+def test_a_wrapper_that_is_the_only_proof_of_a_shell_stays():
+    pod = stored(container(["/stop"]), container(name="logs"), shell="image")
+    pod["metadata"]["annotations"]["lameduck.io/shell"] = "auto"
+    again, _ = mutate(annotate(pod, delay="0"))
+    assert "lameduck" in argv_of(again) and mutate(again)[1].patch == ()
+
+
+@pytest.mark.parametrize("keeps_status", [True, False])
+def test_a_probes_grace_period_grows_only_once(keeps_status):
+    pod = stored(container(SOLR, livenessProbe={"terminationGracePeriodSeconds": 8}))
+    if not keeps_status:
+        del pod["metadata"]["annotations"][STATUS]
+    (app,) = mutate(annotate(pod, delay="12"))[0]["spec"]["containers"]
+    assert app["livenessProbe"]["terminationGracePeriodSeconds"] == 20
 
 
 def test_a_command_added_to_a_proxy_that_has_our_sleep_settles_in_one_pass():
@@ -136,12 +134,6 @@ def test_a_hook_that_does_nothing_gets_the_wrapper_of_no_hook(hook):
         stored(container(h, env=env), config=config, **settings) for h in (hook, None)
     )
     assert argv_of(with_it) == argv_of(without)
-
-
-def test_our_sleep_comes_off_an_istio_override():
-    pod = as_version_1_left_it(40, **{"app": (0, 10), "istio-proxy": (0, 10)})
-    pod["spec"]["containers"][1]["image"] = "auto"
-    assert hook_of(mutate(pod)[0]["spec"]["containers"][1]) is None
 
 
 @pytest.mark.parametrize(
