@@ -1,8 +1,10 @@
 import pytest
+import yaml
 
 from tests import fixtures
 from tests.support import pods
-from tests.support.planner import grace_of, ids, mutate, summary
+from tests.support.commands import ROOT
+from tests.support.planner import argv_of, grace_of, ids, mutate, summary
 from webhook.planner import Config, Namespace, inspect, read_pod
 from webhook.planner.hooks.unwrap import read_hook
 from webhook.shell import CostBudget
@@ -47,3 +49,10 @@ def test_a_hook_is_read_as_labelled(case):
     (app,) = read_pod(pods.pod(pods.container(**case["container"]))).spec.containers
     reading = read_hook(app.pre_stop, app, CostBudget())
     assert (reading.sleeps, reading.lead) == (case["sleeps"] * 1000, case["lead"] * 1000)
+
+
+def test_the_manual_shows_todays_wrapper():
+    page = (ROOT / "docs/stopping.md").read_text()
+    shown = yaml.safe_load(page.partition("```yaml")[2].partition("```")[0])["command"]
+    pod = pods.pod(pods.container(["solr", "stop"]), settings={"delay": "15s"})
+    assert shown == argv_of(mutate(pod)[0])
