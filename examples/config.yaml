@@ -9,9 +9,8 @@ rules:
     matchLabels: {varnish-component: varnish}
     settings:
       enabled: true
-      profile: varnish-announce, aws-alb
-      delay.varnish-controller: 90s
-      delay.metrics-exporter: 90s
+      profile: varnish-announce
+      delay: 20s
   - namespaces: [shop]
     matchLabels: {tier: worker}
     settings: {enabled: false}

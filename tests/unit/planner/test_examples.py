@@ -21,7 +21,7 @@ EXPECTED = {
         (75, ["/bin/sh delay-first 15"]),
         (60, ["/bin/sh delay-first 45"]),
     ],
-    "recipes/varnish-operator.yaml": [(120, ["/bin/sh delay-first 70 20", "sleep 90", "sleep 90"])],
+    "recipes/varnish-operator.yaml": [(70, 3 * ["/bin/sh delay-first 20 20"])],
     "recipes/cloud-load-balancer.yaml": [(100, ["sleep 70"])],
     "recipes/websocket.yaml": [(340, ["toolbox delay-first 10 300"])],
     "recipes/service-mesh.yaml": [(40, ["sleep 10", "same"])],

@@ -62,7 +62,11 @@ _FRONT_DOORS = (
         ("quay.io/jcmoraisjr/haproxy-ingress", "jcmoraisjr/haproxy-ingress"),
     ),
     ImageShell("Varnish", "varnish/docker-varnish: */Dockerfile", ("varnish",)),
-    ImageShell("Varnish", "IBM/varnish-operator: Dockerfile.varnishd", ("ibmcom/varnish",)),
+    ImageShell(
+        "Varnish",
+        "IBM/varnish-operator: Dockerfile.varnishd, Dockerfile.controller, Dockerfile.exporter",
+        ("ibmcom/varnish", "ibmcom/varnish-controller", "ibmcom/varnish-metrics-exporter"),
+    ),
     ImageShell(
         "kube-httpcache",
         "mittwald/kube-httpcache: build/package/docker/",
