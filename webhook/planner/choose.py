@@ -1,7 +1,5 @@
 """Chooses what each container gets, and how it follows the main one. The times come later."""
 
-from heapq import nlargest
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -104,8 +102,8 @@ def cannot_linger(each: SeenContainer, seen: SeenPod) -> str | None:
     if not each.is_main:
         return None
     for other in seen.containers:
-        follows = other.selected and not other.slot.sidecar and not other.goes_its_own_way
-        if follows and _is_helper(other) and other.intended.signal < each.intended.signal:
+        follows = other.selected and not other.goes_its_own_way
+        if follows and other.is_helper and other.intended.signal < each.intended.signal:
             return (
                 f"{other.name} must stop first, and can't know when that is; make it a native "
                 f'sidecar, or set lameduck.io/enabled.{other.name}: "false"'
@@ -138,8 +136,6 @@ def _followers(
     mains_ports = seen.main.slot.container.tcp_ports if leader.wait or leader.max_delay else ()
     can_shift = not (isinstance(mains, Plain) and mains.is_stuck)
     must_stay = _those_that_must_stay(others, leader)
-    regular = (each for each in seen.containers if not each.slot.sidecar)
-    last_two = nlargest(2, regular, key=lambda each: each.intended.signal)
     trail = _istio_trail(seen)
 
     chosen: dict[str, Choice] = {}
@@ -149,9 +145,7 @@ def _followers(
             own_keys, stays = each.settings.own_keys, each.name in must_stay
             serves = _may_serve(each)
             # A wait of its own could put its hook after a signal that it used to come before.
-            signals = (other.intended.signal for other in last_two if other is not each)
-            comes_first = each.acts and each.intended.lead < max(signals, default=0)
-            waits = "wait-for-connections" in own_keys or (leader.wait and not comes_first)
+            waits = "wait-for-connections" in own_keys or (leader.wait and not each.acts)
             joins = serves and bool(ports) and _can_join(each, leader)
             demand = replace(
                 demand,
@@ -175,7 +169,7 @@ def _follows(each: SeenContainer, main: SeenContainer, can_shift: bool) -> Follo
         return None
     if each.slot.sidecar and not each.acts:
         return None  # its signal waits for the regular containers anyway
-    if _is_helper(each) and not each.slot.sidecar:
+    if each.is_helper:
         return Follows.IN_STEP
     if each.acts:
         return Follows.IN_STEP if can_shift else Follows.AT_LEAST
@@ -193,7 +187,7 @@ def _those_that_must_stay(others: list[SeenContainer], leader: Demand) -> set[st
     staying = set()
     for each in sorted(others, key=lambda each: each.intended.signal, reverse=True):
         signal = each.intended.signal
-        is_ahead = _is_helper(each) and not each.slot.sidecar and signal < leader.bare.signal
+        is_ahead = each.is_helper and signal < leader.bare.signal
         is_proxy = each.facts.role is Role.PROXY and not signal
         if signal > first or (signal == first and not is_ahead) or is_proxy:
             staying.add(each.name)
@@ -213,15 +207,11 @@ def _istio_trail(seen: SeenPod) -> int:
     return max(times) + _TIME_TO_SEND if times else 0
 
 
-def _is_helper(each: SeenContainer) -> bool:
-    return each.facts.role is Role.HELPER
-
-
 def _may_serve(each: SeenContainer) -> bool:
     """Whether it gets a delay of its own. A known proxy or helper needs only to keep its place."""
     if each.facts.role is None or each.slot.sidecar:
         return True
-    return each.acts and not _is_helper(each) and (each.named or not each.facts.mesh)
+    return each.acts and not each.is_helper and (each.named or not each.facts.mesh)
 
 
 def _choose(
@@ -278,9 +268,9 @@ def _choose(
 
 
 def _sleeps_alone(each: SeenContainer, seen: SeenPod) -> bool:
-    """Then max-delay runs beside its sleep. Another's sleep could not keep its distance to that."""
+    """Then max-delay runs beside its sleep. Another's hook could not keep its distance to that."""
     others = (other for other in seen.containers if other.selected and not other.is_main)
-    return each.is_main and not any(other.intended.sleeps for other in others)
+    return each.is_main and not any(other.acts or other.intended.sleeps for other in others)
 
 
 def _lead_covers(reading: Reading, delay: Delay) -> bool:

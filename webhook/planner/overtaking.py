@@ -74,6 +74,8 @@ def _stopping_early(
 def _too_soon(
     row: Row, other: Row, was: int, grace: int, timing_of: Callable[[Row], Timing]
 ) -> str | None:
+    if row.seen.is_helper and row.bare.signal < other.bare.signal:
+        timing_of = _when_idle  # it must keep its head start, so it can't sit out a wait
     now, others = timing_of(row), timing_of(other)
     busy = "may still serve" if others.shift > other.timing.shift else "serves"
 

@@ -19,7 +19,7 @@ from webhook.planner.settings.values import MAX
 from webhook.planner.status import Action, Status, read_status
 from webhook.planner.timing import Timing, bare_timing
 from webhook.pod import Exec, Handler, Pod, Slot
-from webhook.programs import Facts, facts_of, with_mesh_drain
+from webhook.programs import Facts, Role, facts_of, with_mesh_drain
 from webhook.shell import CostBudget, Reading, shell_of
 from webhook.shell.commands import program_name
 
@@ -91,6 +91,11 @@ class SeenContainer(Struct, frozen=True, gc=False):
     def goes_its_own_way(self) -> bool:
         """It does not follow the main container."""
         return "delay" in self.settings.own_keys or self.waits_for_its_app
+
+    @property
+    def is_helper(self) -> bool:
+        """A regular container that works for the app, and may need it in order to stop."""
+        return self.facts.role is Role.HELPER and not self.slot.sidecar
 
     def is_meant_by(self, key: str) -> bool:
         """As opposed to only sharing a setting that is for the whole pod."""

@@ -54,5 +54,5 @@ def test_a_hook_is_read_as_labelled(case):
 def test_the_manual_shows_todays_wrapper():
     page = (ROOT / "docs/stopping.md").read_text()
     shown = yaml.safe_load(page.partition("```yaml")[2].partition("```")[0])["command"]
-    pod = pods.pod(pods.container(["solr", "stop"]), settings={"delay": "15s"})
+    pod = pods.pod(pods.container(["solr", "stop"], image="solr:9"), settings={"delay": "15s"})
     assert shown == argv_of(mutate(pod)[0])
