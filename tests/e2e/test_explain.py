@@ -104,14 +104,18 @@ def test_the_webhook_adds_nothing_to_an_injected_pod(kubectl, serve, tmp_path):
         by_webhook, by_inject = (kubectl.create(each, dry_run=True) for each in (pod, injected))
         assert injected["spec"]["terminationGracePeriodSeconds"] == 35
         assert ours(by_inject) == ours(by_webhook)
-        assert ours(by_inject)[0] == injected["metadata"]["annotations"]
+        assert by_inject["metadata"]["annotations"] == injected["metadata"]["annotations"]
 
 
 def ours(pod):
     spec = pod["spec"]
     containers = spec.get("initContainers", []) + spec["containers"]
     fields = [[c.get(key) for key in ("name", "lifecycle", "env", "resources")] for c in containers]
-    return pod["metadata"]["annotations"], spec["terminationGracePeriodSeconds"], fields
+    status = json.loads(pod["metadata"]["annotations"]["lameduck.io/status"])
+    # Only `inject` sees the pod before the API server fills in its defaults.
+    status["grace"].pop("unset", None)
+    status["containers"]["app"].pop("replaced", None)
+    return status, spec["terminationGracePeriodSeconds"], fields
 
 
 def test_kubectl_reads_scalars_as_the_unit_tests_expect(cluster):

@@ -86,7 +86,7 @@ def test_a_proxy_waits_with_its_app_and_then_goes(kubectl, recorder):
     pods = {
         "open": shells | {"wait-for-connections": f"{limit}s"},
         "arriving": shells | {"max-delay": f"{limit}s"},
-        "control": shells | {"max-delay": f"{limit}s", f"delay.{PROXY}": "2s"},
+        "control": shells | {"max-delay.app": f"{limit}s", f"delay.{PROXY}": "2s"},
     }
     serve = ["sh", "-c", f"nc -ll -p 8080 -e cat & {recorder.app('app')[2]}"]
     for name, settings in pods.items():

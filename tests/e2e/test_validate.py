@@ -96,6 +96,7 @@ def test_only_a_delete_that_cuts_the_drain_short_warns(kubectl, webhook):
     assert not [line for line in told if '"deleted"' in line or '"evicted"' in line]
 
 
+@pytest.mark.slow
 def test_a_statefulset_scales_down_in_order_and_then_goes_quietly(kubectl, recorder):
     app = manifests.container(hook=["sh", "-c", recorder.stamp("hook")], command=recorder.app())
     pod = recorder.attach(manifests.busybox_pod("db", app, settings={"delay": f"{DELAY}s"}))

@@ -131,6 +131,7 @@ def test_an_image_volume_brings_the_toolbox_and_a_dropped_one_is_made_up_for(
     assert_hooks_run_after_the_delay(kubectl, "mounted", "dropped")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["K8S", "OLDEST_K8S"])
 def test_an_api_server_that_drops_the_image_volume_is_caught(cluster, shell_less_pod, version):
     with control_plane(os.environ[version]) as api, registered_webhook(api, MOUNTED):
@@ -143,6 +144,7 @@ def test_an_api_server_that_drops_the_image_volume_is_caught(cluster, shell_less
         assert len(json.loads(again.stdout)["spec"]["initContainers"]) == 1
 
 
+@pytest.mark.slow
 def test_a_before_that_hangs_does_not_keep_the_server_from_exiting(
     kubectl, serve, recorder, varnish_image
 ):
