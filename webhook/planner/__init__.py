@@ -13,11 +13,10 @@ from webhook.planner.names import (
 from webhook.planner.planning import plan
 from webhook.planner.read import inspect
 from webhook.planner.result import ContainerShutdown, Outcome, Plan, Shutdown, SkipReason
-from webhook.planner.settings.declarations import GracePolicy, Order, Settings
+from webhook.planner.settings.declarations import Order, Settings
 from webhook.planner.settings.policy import Config, Namespace
 from webhook.planner.status import Action
 from webhook.planner.timeline import Cause, Stop, Stopping, shortfall, stops, ways_of_stopping
-from webhook.planner.timing import Timing
 from webhook.pod import InvalidPodError, Pod, read_pod
 
 __all__ = [
@@ -33,7 +32,6 @@ __all__ = [
     "ContainerShutdown",
     "Finding",
     "FindingId",
-    "GracePolicy",
     "InvalidPodError",
     "Namespace",
     "Order",
@@ -47,7 +45,6 @@ __all__ = [
     "SkipReason",
     "Stop",
     "Stopping",
-    "Timing",
     "assess",
     "inspect",
     "plan",

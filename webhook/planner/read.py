@@ -43,7 +43,7 @@ class SeenContainer(Struct, frozen=True, gc=False):
     is_main: bool
     selected: bool
     is_override: bool  # Istio will merge it into its own proxy, where our hook would be a second
-    order_refused: bool  # hook-first was asked for, but its hook stops the server
+    order_refused: bool  # hook-first was asked for, but its hook may stop the server
 
     @property
     def name(self) -> str:
@@ -233,7 +233,12 @@ def _read_container(
     if _lacks_its_shell(unwrapped.hook, facts) and not reading.only_sleeps:
         reading = Reading(program=reading.program)
     to_run = read_hook(command, container, cost) if command else reading
-    order_refused = settings.order is Order.HOOK_FIRST and _ends_the_delay(to_run, settings)
+    # A profile such as `varnish` describes the server's hook. Another container's may well stop it.
+    by_profile = settings.sources.get("order", "").startswith("profile ")
+    is_doubtful = by_profile and not (main or "order" in settings.own_keys or facts.announces)
+    order_refused = settings.order is Order.HOOK_FIRST and (
+        is_doubtful or _ends_the_delay(to_run, settings)
+    )
     if order_refused:
         settings = replace(settings, order=Order.DELAY_FIRST)
     bare = bare_timing(reading, settings)
