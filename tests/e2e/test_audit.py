@@ -79,9 +79,7 @@ def test_nodes_reports_the_pod_that_a_shutdown_would_cut_short(kubectl, webhook)
     assert "only 20s of the 21s needed" in found["too-slow"]["node-budget"]["message"]
     assert "only 10s of the 20s needed" in found["critical"]["node-budget"]["message"]
     groups = [{"priority": 0, "seconds": 20}, {"priority": 2_000_000_000, "seconds": 10}]
-    assert report["nodes"] == [
-        {"name": name, "shutdown": groups, "findings": []} for name in places.NODE_IPS
-    ]
+    assert report["nodes"] == [{"name": places.NODE_NAME, "shutdown": groups, "findings": []}]
     assert report["missing"] == []
 
 

@@ -33,7 +33,9 @@ def outdated(workload: Workload, world: World) -> Iterator[Finding]:
         return  # namespace-excluded says it
     if world.webhook_is_gone() and assessment.state is PodState.STALE:
         return  # Its config went with it, and a new pod would be no safer.
-    if world.webhook_is_down(workload.id.namespace) and not workload.is_injected:
+    # An injected template brings a missing delay by itself, but not the webhook's newer settings.
+    needs_webhook = not workload.is_injected or assessment.state is PodState.STALE
+    if needs_webhook and world.webhook_is_down(workload.id.namespace):
         advice = Advice("leave its pods running until a webhook is ready: see no-webhook")
     else:
         advice = restart(workload)

@@ -59,6 +59,14 @@ def test_a_template_that_has_opted_in_is_not_told_to(injected):
     }
 
 
+def test_no_restart_is_advised_for_settings_that_only_a_webhook_that_is_down_has():
+    injected = admitted(live_pod(settings=ON))
+    deployments = [named("web", spec={"replicas": 3, "template": injected})]
+    for ready in (0, 2):
+        found = findings_of(injected, deployments=deployments, webhook=installed(SLOW, ready))
+        assert bool(found["stale"].command) is bool(ready)
+
+
 def test_no_restart_is_advised_in_a_namespace_that_the_webhook_never_sees():
     live = live_pod(settings=ON)
     live["metadata"]["namespace"] = "lameduck"
