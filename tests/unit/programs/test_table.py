@@ -239,6 +239,7 @@ QUARKUS = {"QUARKUS_SHUTDOWN_DELAY": "15s", "QUARKUS_SHUTDOWN_TIMEOUT": "5s"}
         ({"env": QUARKUS | {"QUARKUS_SHUTDOWN_DELAY_ENABLED": "true"}}, 15, 20),
         ({"env": QUARKUS}, 0, 5),
         ({"env": {"KC_SHUTDOWN_DELAY": "30s"}}, 30, 40),
+        ({"env": {"KC_SHUTDOWN_TIMEOUT": "90s"}}, 0, 90),
     ],
 )
 def test_a_program_that_delays_itself(fields, delay, reserve):

@@ -68,7 +68,7 @@ ENTRIES = (
         "Keycloak",
         "keycloak/keycloak: quarkus/config-api/, the shutdown options",
         (
-            DrainPhase(("KC_SHUTDOWN_DELAY",), default=1, accepts=True),
+            DrainPhase(("KC_SHUTDOWN_DELAY",), accepts=True),  # its default of 1 s saves nothing
             DrainPhase(("KC_SHUTDOWN_TIMEOUT",), default=10),
         ),
     ),
