@@ -113,6 +113,7 @@ _SETTINGS = [
     {"before": "app announce"}, {"command": '["app", "stop"]'}, {"shell": "toolbox"},
     {"shell": "image"}, {"grace-policy": "fit"}, {"grace-policy": "deny"}, {"max-grace": "20"},
     {"only-serving": "true"}, {"profile": "varnish"}, {"node-budget": "5"}, {"containers": "app"},
+    {"max-delay": "60"},
 ]  # fmt: skip
 _FILLERS = [
     "a", " ", "1", "a.", "a/", "-", "a=", "$(", "$(A)", "'", "\\", "é", "\n", "a,", "c#,", "1s",

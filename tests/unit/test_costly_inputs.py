@@ -55,6 +55,7 @@ def test_a_step_that_is_quadratic_would_be_found(monkeypatch):
     assert max(map(lines_a_unit, exports)) > MOST_LINES_A_UNIT
 
 
-def test_the_work_for_a_pod_grows_no_faster_than_the_pod():
+def test_the_work_for_a_pod_grows_no_faster_than_the_pod(monkeypatch):
+    monkeypatch.setattr("webhook.server.plans._SMALL_POD", 0)  # or only the small one is cached
     cost, recipe = costliest(recipes.POD, growth, 80)
     assert cost < 1.05, recipe

@@ -137,7 +137,9 @@ def settle(demands: list[Demand], main: Demand | None, limits: Limits) -> Budget
         if not (shrinks or demand.delay == MAX or (fills and demand.follows)):
             return True
         available = after - for_sidecars - (0 if demand.sidecar else timing.reserve)
-        return timing.duration <= max(available, demand.bare.duration)
+        # A hook that overruns by itself is no reason to shorten a delay that runs beside it.
+        cut = replace(timing, hook=min(timing.hook, max(0, available)))
+        return cut.duration <= available or not timing.added
 
     timings = _timings(demands, main, after, fits, keep_sleeps=True)
     need = pod_need(list(zip(timings, sidecars, strict=True)))

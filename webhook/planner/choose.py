@@ -17,6 +17,8 @@ from webhook.shell import CostBudget, Reading
 
 # Istio sends an httpGet hook through its proxy's agent, which stops listening at its signal.
 _TIME_TO_SEND = 2
+# Each container that waits has the whole pod's ports and probes in its wrapper.
+_MOST_WAITING = 32
 _ON_THE_HOST = "with hostNetwork it would count the whole node's connections; use a longer delay"
 _IN_A_JOB = "a delay here would hold up every completion"
 _SLEEPS_ALREADY = "it came with a longer native sleep of ours; run inject on its manifest again"
@@ -99,6 +101,8 @@ def cannot_linger(each: SeenContainer, seen: SeenPod) -> str | None:
     """Why max-delay can't work for the container whatever its shell is, with the cure."""
     if seen.pod.spec.host_network:
         return _ON_THE_HOST
+    if len(seen.containers) > _MOST_WAITING:
+        return f"the pod has more than {_MOST_WAITING} containers; use a longer delay"
     if not each.is_main:
         return None
     for other in seen.containers:
@@ -134,6 +138,7 @@ def _followers(
 ) -> dict[str, Choice]:
     leader = mains.demand
     mains_ports = seen.main.slot.container.tcp_ports if leader.wait or leader.max_delay else ()
+    can_watch = bool(leader.max_delay or leader.wait) and len(seen.containers) <= _MOST_WAITING
     can_shift = not (isinstance(mains, Plain) and mains.is_stuck)
     must_stay = _those_that_must_stay(others, leader)
     trail = _istio_trail(seen)
@@ -145,17 +150,17 @@ def _followers(
             own_keys, stays = each.settings.own_keys, each.name in must_stay
             serves = _may_serve(each)
             # A wait of its own could put its hook after a signal that it used to come before.
-            waits = "wait-for-connections" in own_keys or (leader.wait and not each.acts)
+            shares = can_watch and leader.wait and not each.acts
             joins = serves and bool(ports) and _can_join(each, leader)
             demand = replace(
                 demand,
                 delay=demand.delay if serves else 0,
                 max_delay=demand.max_delay if "max-delay" in own_keys else 0,
-                wait=demand.wait if waits else 0,
+                wait=demand.wait if shares or "wait-for-connections" in own_keys else 0,
                 follows=follows,
                 trail=trail if each.name == ISTIO_PROXY else 0,
                 stays=stays,
-                watches=bool(leader.max_delay or leader.wait) and (stays or joins),
+                watches=can_watch and (stays or joins),
             )
             ports = ports if demand.wait or demand.max_delay else ()
             ports = tuple(sorted({*ports, *mains_ports})) if demand.watches else ports

@@ -175,7 +175,7 @@ def inspect(pod: Pod, config: Config, namespace: Namespace) -> Shutdown:
 
 def read(pod: Pod, settings: PodSettings) -> SeenPod:
     """Raises InvalidPodError."""
-    slots, status, cost = pod.slots(), read_status(pod), CostBudget()
+    slots, status = pod.slots(), read_status(pod)
     records = status.containers if status else {}
     names = [slot.container.name for slot in slots]
     unwrapped = [unwrap(slot.container, records.get(slot.container.name)) for slot in slots]
@@ -191,8 +191,9 @@ def read(pod: Pod, settings: PodSettings) -> SeenPod:
     needs_ports = resolved[main].wait_for_connections and not slots[main].container.tcp_ports
     if needs_ports and not pod.spec.host_network:
         slots[main] = _with_the_pods_ports(slots, facts, slots[main])
+    costs = CostBudget(), CostBudget()
     containers = tuple(
-        _read_container(pod, slots[at], own, facts[at], unwrapped[at], at == main, cost)
+        _read_container(pod, slots[at], own, facts[at], unwrapped[at], at == main, costs)
         for at, own in enumerate(resolved)
     )
     faults = settings.faults_for(names, resolved[0])
@@ -222,13 +223,15 @@ def _read_container(
     facts: Facts,
     unwrapped: Unwrapped,
     main: bool,
-    cost: CostBudget,
+    costs: tuple[CostBudget, CostBudget],
 ) -> SeenContainer:
     container, command = slot.container, settings.command
     if facts.reserve and facts.reserve > settings.reserve and "reserve" not in settings.sources:
         sources = {**settings.sources, "reserve": KNOWN_PROGRAM}
         settings = replace(settings, reserve=facts.reserve, sources=sources)
-    reading = read_hook(unwrapped.hook, container, cost)
+    # The next pass won't find a hook that is replaced, so what it costs must not affect the others.
+    cost, for_replaced = costs
+    reading = read_hook(unwrapped.hook, container, for_replaced if command else cost)
     # One that only sleeps keeps its time, since a native sleep can stand in for it.
     if _lacks_its_shell(unwrapped.hook, facts) and not reading.only_sleeps:
         reading = Reading(program=reading.program)

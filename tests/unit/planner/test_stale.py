@@ -1,13 +1,16 @@
 """A running pod is stale only if a restart would make it safer."""
 
+import json
 from random import Random
 
 import pytest
 
+from tests import fixtures
 from tests.support import pods
 from tests.support.generate import THOROUGH, any_config, any_pod
 from tests.support.planner import mutate
 from tests.support.pods import container
+from tests.support.shells import CONFIG
 from webhook.config import read_config
 from webhook.planner import Namespace, assess, read_pod
 
@@ -47,6 +50,15 @@ def test_a_shorter_delay_counts_if_it_lets_the_hook_start_on_a_spot_node():
 def test_so_does_an_order_that_is_mended():
     logs = container(["sleep", "5"], "logs")
     assert "out of order" in after_a_change({"delay.logs": 10}, {}, container(), logs)
+
+
+def test_a_wrapper_of_an_earlier_release_is_stale_only_if_it_does_harm():
+    stored = json.loads((fixtures.FOLDER / "stored-pods.json").read_text())
+    assert [each["name"] for each in stored if why_stale(each["pod"], CONFIG)] == [
+        "hook-first and a wait",
+        "errexit with a wait",
+        "a shell that the image lacks",
+    ]
 
 
 def test_no_pod_is_stale_under_the_config_that_it_was_planned_with():

@@ -132,6 +132,15 @@ def test_a_get_that_envoy_refuses_is_a_broken_hook():
     assert severities(pod) == {"hook-broken": "warning"}
 
 
+def test_in_a_crowded_pod_only_the_main_container_waits():
+    crowd = [container(name=f"c{n}", image="nginx:1.27") for n in range(32)]
+    app = container(image="nginx:1.27", ports=[{"containerPort": 80}])
+    plan = planned(app, *crowd, max_delay="60", wait_for_connections="20")
+    timings = {(c.timing.delay, c.timing.max_delay, c.timing.wait) for c in plan.containers}
+    assert timings == {(10, 0, 20), (30, 0, 0)}
+    assert "more than 32 containers" in message(plan, "delay-fixed")
+
+
 def test_max_fills_no_more_than_every_sleep_program_takes():
     sidecar = container({"sleep": {"seconds": 30}}, "logs", restartPolicy="Always")
     plan = planned(grace=2**63 - 3, delay="max", spec={"initContainers": [sidecar]})

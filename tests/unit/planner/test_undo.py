@@ -8,6 +8,7 @@ import jsonpatch
 import pytest
 import yaml
 
+from tests import fixtures
 from tests.support import pods
 from tests.support.commands import SOLR, injected, run
 from tests.support.generate import THOROUGH, any_config, any_pod
@@ -83,6 +84,17 @@ def test_what_inject_had_to_create_goes_with_it():
     authored = pods.pod(container(), settings={"delay": "5"}, grace=None)
     delayed = annotate(yaml.safe_load(injected(yaml.dump(authored))), enabled="false")
     assert yaml.safe_load(injected(yaml.dump(delayed))) == annotate(authored, enabled="false")
+
+
+STORED = json.loads((fixtures.FOLDER / "stored-pods.json").read_text())
+
+
+@pytest.mark.parametrize("each", STORED, ids=lambda each: each["name"])
+def test_what_the_last_release_injected_can_be_undone_too(each):
+    pod = copy.deepcopy(each["pod"])
+    status = json.loads(pod["metadata"]["annotations"]["lameduck.io/status"])
+    undone = inject(annotate(pod, enabled="false"))
+    assert "lameduck" not in str(undone["spec"]) and grace_of(undone) == status["grace"]["before"]
 
 
 def test_a_grace_period_that_was_raised_since_keeps_that_rise():
