@@ -7,6 +7,7 @@ from random import Random
 from tests.fuzz import recipes
 from tests.fuzz.costly import admission, lines_run, reading, search
 from tests.support.generate import THOROUGH
+from webhook.programs import drains
 from webhook.shell import CostBudget, reader
 
 MOST_LINES_A_UNIT = 200
@@ -56,6 +57,7 @@ def test_a_step_that_is_quadratic_would_be_found(monkeypatch):
 
 
 def test_the_work_for_a_pod_grows_no_faster_than_the_pod(monkeypatch):
-    monkeypatch.setattr("webhook.server.plans._SMALL_POD", 0)  # or only the small one is cached
+    # Only the small pod's flags would fit this cache.
+    monkeypatch.setattr(drains, "_key", drains._key.__wrapped__)
     cost, recipe = costliest(recipes.POD, growth, 80)
     assert cost < 1.05, recipe
