@@ -102,7 +102,6 @@ def authors_hook(container: SeenContainer, seen: SeenPod) -> Handler | None:
 
 def longer_sleep(container: SeenContainer, timing: Timing, grace: int) -> Record | None:
     """A native sleep that a wrapper with this timing would shorten, and that therefore stays."""
-    # The API server refuses a native sleep that is longer than the grace period.
     standing = min(container.native_sleep, grace)
     if timing.delay >= standing or container.settings.command:
         return None
@@ -119,6 +118,12 @@ def unwrapped_hook(container: SeenContainer, grace: int) -> Handler | None:
 
 def valid_hook(container: SeenContainer, grace: int) -> Handler | None:
     """The hook that it came with, but with no sleep of ours that exceeds the grace period."""
-    if has_our_sleep(container) and container.native_sleep > grace:
+    hook = container.slot.container.pre_stop
+    return within(grace, hook) if has_our_sleep(container) else hook
+
+
+def within(grace: int, hook: Handler | None) -> Handler | None:
+    """The API server refuses a native sleep that is longer than the grace period."""
+    if hook and hook.sleep and hook.sleep.seconds > grace:
         return Handler(sleep=Sleep(grace)) if grace else None
-    return container.slot.container.pre_stop
+    return hook

@@ -12,13 +12,13 @@ import msgspec
 from msgspec.structs import replace
 
 from webhook.planner import patch
-from webhook.planner.earlier import Earlier, authored_probe_grace, authors_hook
+from webhook.planner.earlier import Earlier, authored_probe_grace, authors_hook, within
 from webhook.planner.hooks.toolbox import MOUNTED_BUSYBOX, Toolbox
 from webhook.planner.read import SeenPod
 from webhook.planner.result import Operation
 from webhook.planner.settings.policy import Config, ToolboxMode
 from webhook.planner.status import GraceChange, Status
-from webhook.pod import DEFAULT_GRACE, Handler, Pod, Sleep
+from webhook.pod import DEFAULT_GRACE, Pod
 
 
 def undo(seen: SeenPod, earlier: Earlier, config: Config) -> list[Operation]:
@@ -35,7 +35,7 @@ def undo(seen: SeenPod, earlier: Earlier, config: Config) -> list[Operation]:
         probes = each.slot.container.probe_graces().items()
         authored = {probe: authored_probe_grace(each, seen, probe, now) for probe, now in probes}
         operations += patch.probe_patch(each.slot, authored)
-    hooks = [(each.slot, _within(grace, authors_hook(each, seen))) for each in seen.containers]
+    hooks = [(each.slot, within(grace, authors_hook(each, seen))) for each in seen.containers]
     operations += patch.spec_patch(pod, hooks, None if is_unset else grace, config)
     if seen.enabled and earlier.lowered_to is not None:
         limit = Status(1, GraceChange(grace, grace, earlier.lowered_to), {}, [])
@@ -56,13 +56,6 @@ def with_its_toolbox(config: Config, pod: Pod) -> Config:
     mounted = box.program == MOUNTED_BUSYBOX
     mode = ToolboxMode.IMAGE_VOLUME if mounted else ToolboxMode.INIT_CONTAINER
     return replace(config, toolbox_image=box.image, toolbox_mode=mode)
-
-
-def _within(grace: int, hook: Handler | None) -> Handler | None:
-    """The API server refuses a native sleep that is longer than the grace period."""
-    if hook and hook.sleep and hook.sleep.seconds > grace:
-        return Handler(sleep=Sleep(grace)) if grace else None
-    return hook
 
 
 def _as_json(value: object) -> Any:

@@ -15,7 +15,7 @@ from webhook.planner.hooks.windows import NodeSystem, node_system
 from webhook.planner.read import SeenContainer
 from webhook.planner.serving import shows_serving
 from webhook.planner.status import Action
-from webhook.pod import Container, Handler, Pod
+from webhook.pod import Container, Handler
 from webhook.shell import CostBudget, Keeper, signal_keeper
 from webhook.shell.commands import READABLE_SHELLS, inline_script, program_name
 
@@ -47,6 +47,7 @@ _KEEPERS = {
 
 
 def hook_broken(subject: Subject) -> Iterator[Finding]:
+    on_windows = node_system(subject.seen.pod) is NodeSystem.WINDOWS
     for row in subject.rows:
         hook = row.seen.unwrapped.hook
         if not hook or row.hook_is_replaced:
@@ -61,7 +62,7 @@ def hook_broken(subject: Subject) -> Iterator[Finding]:
                 row.name,
                 severity=Severity.INFO if is_mended else None,
             )
-        elif message := _fault(hook, row.seen, subject.seen.pod):
+        elif message := _fault(hook, row.seen, on_windows):
             yield FindingId.HOOK_BROKEN.finding(message, row.name)
 
 
@@ -98,16 +99,15 @@ def signal_lost(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _fault(hook: Handler, each: SeenContainer, pod: Pod) -> str | None:
+def _fault(hook: Handler, each: SeenContainer, on_windows: bool) -> str | None:
     if hook.tcp_socket is not None:
         return "the kubelet always fails a tcpSocket hook; remove it"
     if path := each.facts.refused_path:
         return f"its hook sends a GET to {path}, which takes only a POST; use `curl -X POST`"
     if not hook.argv:
         return _unknown_port(hook, each.slot.container)
-    fault = _fault_in(hook.argv, each.slot.container)
     # On Windows the argv becomes one command line.
-    return fault if fault and node_system(pod) is not NodeSystem.WINDOWS else None
+    return None if on_windows else _fault_in(hook.argv, each.slot.container)
 
 
 def _unknown_port(hook: Handler, container: Container) -> str | None:
