@@ -72,6 +72,8 @@ class Image:
         assert plan.containers[0].action == "wrapped", plan.findings
         assert mutate(stored, CONFIG)[1].patch == ()
         argv = argv_of(stored)
+        if settings.get("order") == "hook-first":  # which the planner may decide against
+            assert "hook-first" in argv[argv.index("-c") + 1]
         ours = len(argv) - (len(hook) if isinstance(hook, list) else 0)
         places = {"/bin/sh": str(self.folder / "sh")}
         busybox = shutil.which("busybox") or ""

@@ -134,8 +134,8 @@ def test_no_process_is_left_behind(image, form):
 
 
 def test_a_hook_that_signals_the_wrapper_runs_once_and_keeps_its_status(image):
-    image.add("stop", '#!/bin/sh\nkill $PPID; echo hook >>"$LOG"; exit 7')
-    assert image.run(hurried(image.wrap(["./stop"], order="hook-first"))) == 7
+    image.add("hook", '#!/bin/sh\nkill $PPID; echo hook >>"$LOG"; exit 7')
+    assert image.run(under_init(hurried(image.wrap(["./hook"], order="hook-first")))) == 7
     assert image.log.read_text() == "hook\n"
 
 

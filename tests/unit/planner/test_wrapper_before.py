@@ -40,8 +40,8 @@ def image(request, tmp_path):
 def assert_ends(image, before, fields=None, env=None, reaped=True, **settings):
     os.mkfifo(image.folder / "alive")
     alive = os.open(image.folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
-    image.add("stop", "#!/bin/sh\nread go <gate; exit 7")
-    argv = image.wrap(["./stop"], fields, before=f"exec 8>alive; {before}", **settings)
+    image.add("hook", "#!/bin/sh\nread go <gate; exit 7")
+    argv = image.wrap(["./hook"], fields, before=f"exec 8>alive; {before}", **settings)
     assert image.run(under_init(hurried(argv)) if reaped else hurried(argv), **env or {}) == 7
     assert not image.log.exists()
     assert select.select([alive], [], [], 10)[0] and os.read(alive, 1) == b""
@@ -70,15 +70,15 @@ def test_no_variable_keeps_bash_from_ending_it(tmp_path, name, value):
 
 
 def test_before_is_no_child_of_the_hook_and_runs_until_that_ends(image):
-    image.add("stop", "#!/bin/sh\nread parent <gate; echo >gate; [ $parent != $$ ]")
-    argv = image.wrap(["./stop"], before="echo $PPID >gate; read done <gate; sleep 30")
+    image.add("hook", "#!/bin/sh\nread parent <gate; echo >gate; [ $parent != $$ ]")
+    argv = image.wrap(["./hook"], before="echo $PPID >gate; read done <gate; sleep 30")
     assert image.run(hurried(argv)) == 0
 
 
 def test_what_the_hook_leaves_running_is_not_ended(image):
-    image.add("stop", "#!/bin/sh\n(read go <gate; echo alive >answer) >/dev/null 2>&1 &")
+    image.add("hook", "#!/bin/sh\n(read go <gate; echo alive >answer) >/dev/null 2>&1 &")
     os.mkfifo(image.folder / "answer")
-    assert image.run(hurried(image.wrap(["./stop"], before="sleep 30"))) == 0
+    assert image.run(hurried(image.wrap(["./hook"], before="sleep 30"))) == 0
     gate = os.open(image.folder / "gate", os.O_RDWR)
     answer = os.open(image.folder / "answer", os.O_RDWR)
     os.write(gate, b"\n")

@@ -58,8 +58,8 @@ def test_an_outbound_connection_from_a_declared_port_does_not_count(image, serve
 
 
 def test_connections_still_count_when_the_hook_has_closed_the_listener(image, server):
-    image.add("stop", '#!/bin/sh\n: >"$LOG"; until [ -e closed ]; do sleep 0.05; done')
-    argv = waiting(image, server.getsockname()[1], "1", "./stop", order="hook-first")
+    image.add("hook", '#!/bin/sh\n: >"$LOG"; until [ -e closed ]; do sleep 0.05; done')
+    argv = waiting(image, server.getsockname()[1], "1", "./hook", order="hook-first")
     with socket.create_connection(server.getsockname()), server.accept()[0]:
         process = image.start(argv)
         while not image.log.exists() and process.poll() is None:
