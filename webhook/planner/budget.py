@@ -64,11 +64,10 @@ class Demand(Struct, frozen=True, gc=False):
         if not self.stays:
             return timing.tidied()
         # Were it to look sooner than the main container, it might leave in a lull.
-        timing = replace(timing, pause=main.waits_from).tidied()
+        beside = main.sleeps if main.order is Order.HOOK_FIRST else 0
+        timing = replace(timing, pause=max(main.pause, beside)).tidied()
         # A hook that runs first does its sleeping during the wait, so its gap must come after.
-        gap = 0
-        if timing.order is Order.HOOK_FIRST:
-            gap = timing.sleeps - (main.sleeps if main.order is Order.HOOK_FIRST else 0)
+        gap = timing.sleeps - beside if timing.order is Order.HOOK_FIRST else 0
         return replace(timing, hold=max(0, gap, added - timing.added))
 
 

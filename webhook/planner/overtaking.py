@@ -17,11 +17,6 @@ class Overtaking(Struct, frozen=True, gc=False):
     is_late: bool = False  # its hook comes too late, as opposed to its stop too soon
 
     @property
-    def is_chosen(self) -> bool:
-        """Whether the user left the container out, or gave it a delay of its own."""
-        return _is_chosen(self.row)
-
-    @property
     def is_in_doubt(self) -> bool:
         """A mesh's drain hook that shows no time of its own often lasts until the app is idle."""
         row = self.row
@@ -117,7 +112,7 @@ def _hooks_overtaken(
             signal = min(timing_of(row).signal, grace)
             if signal > start(last):
                 continue
-            if _is_chosen(last) and start(last) > last.bare.lead:
+            if last.is_set_apart and start(last) > last.bare.lead:
                 change = f"its hook now starts after {start(last)}s, when {row.name} has stopped"
                 yield Overtaking(last, change, is_late=True)
             else:
@@ -135,9 +130,4 @@ def _requests_refused(
         starts = timing_of(row).hook_start if row.seen.sends_a_request else 0
         if starts and row is not proxy and timing_of(proxy).signal <= starts:
             change = f"{proxy.name} stops before the httpGet hook of {row.name} has gone through it"
-            yield Overtaking(row if _is_chosen(row) else proxy, change, _is_chosen(row))
-
-
-def _is_chosen(row: Row) -> bool:
-    own_way = "delay" in row.seen.settings.own_keys and not row.seen.is_main
-    return own_way or not row.selected
+            yield Overtaking(row if row.is_set_apart else proxy, change, row.is_set_apart)

@@ -95,7 +95,7 @@ def _harm(subject: Subject) -> Overtaking | None:
     if not subject.main.selected or subject.main.shutdown.unwrappable:
         return None  # whoever has a delay then was named for it
     for each in subject.overtakings():
-        if not (each.is_chosen or each.is_in_doubt or subject.is_cut_by_policy(each.row)):
+        if not (each.row.is_set_apart or each.is_in_doubt or subject.is_cut_by_policy(each.row)):
             return each
     return None
 

@@ -45,6 +45,12 @@ class Row(Struct, frozen=True, gc=False):
         return self.shutdown.selected
 
     @property
+    def is_set_apart(self) -> bool:
+        """Whether the user left it out, or gave it a delay of its own."""
+        own_way = "delay" in self.seen.settings.own_keys and not self.seen.is_main
+        return own_way or not self.selected
+
+    @property
     def demand(self) -> Demand | None:
         return None if isinstance(self.choice, LeftOut | None) else self.choice.demand
 

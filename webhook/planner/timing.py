@@ -51,11 +51,6 @@ class Timing(Struct, frozen=True, gc=False):
         return self.signal if self.order is Order.HOOK_FIRST else self.delay
 
     @property
-    def waits_from(self) -> int:
-        """When what depends on its traffic begins, at the earliest."""
-        return max(self.pause, self.sleeps) if self.order is Order.HOOK_FIRST else self.pause
-
-    @property
     def signal(self) -> int:
         """When its stop signal comes, at the earliest."""
         return self.sleeps + self.shift

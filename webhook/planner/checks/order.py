@@ -15,7 +15,7 @@ def stops_early(subject: Subject) -> Iterator[Finding]:
     for each in subject.overtakings():
         row = each.row
         # over-budget and hook-not-wrapped name these causes.
-        if not each.is_chosen and subject.is_cut_by_policy(row):
+        if not row.is_set_apart and subject.is_cut_by_policy(row):
             continue
         if isinstance(row.choice, Blocked) and not each.is_in_doubt:
             continue

@@ -17,7 +17,6 @@ from webhook.planner.settings.declarations import (
 )
 from webhook.planner.settings.layer import InvalidSettingError, Layer, UnknownSettingError
 from webhook.planner.settings.policy import Config, Namespace
-from webhook.planner.settings.values import Command
 from webhook.pod import Pod
 
 # More would not fit the API server's 4,096 characters of warnings, and each costs a fuzzy match.
@@ -109,20 +108,19 @@ class PodSettings:
                 continue
             specific = layer.by_container.get(container or "", ())
             own = layer.values_for(container, main)
-            if "profile" in own:
-                # A profile given to one container means that container with its bare commands.
-                aimed = main or "profile" in specific
-                merged = self._merge_profiles(own["profile"], container, aimed)
-                for key, (value, profile) in merged.items():
+            # A profile given to one container means that container with its bare commands.
+            aimed, by_profiles = "profile" in specific, set()
+            for name in own.get("profile", ()):
+                profile = self._config.profiles[name]
+                for key, value in profile.values_for(container, main or aimed).items():
+                    if key in by_profiles and not SETTINGS[key].wins(value, found[key]):
+                        continue
                     adds_up = key == "before" and sources.get(key, "").startswith("profile ")
-                    found[key] = _together(found[key], value) if adds_up else value
+                    found[key] = tuple(dict.fromkeys((*found[key], *value))) if adds_up else value
                     sources[key] = profile.source
-                    if "profile" in specific or key in profile.by_container.get(
-                        container or "", ()
-                    ):
-                        own_keys.add(key)
-                    else:
-                        own_keys.discard(key)
+                    by_profiles.add(key)
+                    is_own = aimed or key in profile.by_container.get(container or "", ())
+                    own_keys = own_keys | {key} if is_own else own_keys - {key}
             if "enabled" in own and "enabled" not in specific:
                 own["enabled"] = found.get("enabled", True)  # the bare key is about the whole pod
             found |= own
@@ -130,24 +128,6 @@ class PodSettings:
             sources |= dict.fromkeys(own, layer.source)
         fields = {FIELDS[key]: value for key, value in found.items()}
         return Settings(**fields, sources=sources, own_keys=frozenset(own_keys))
-
-    def _merge_profiles(
-        self, names: tuple[str, ...], container: str | None, main: bool
-    ) -> dict[str, tuple[Any, Layer]]:
-        merged: dict[str, tuple[Any, Layer]] = {}
-        for name in names:
-            profile = self._config.profiles[name]
-            for key, value in profile.values_for(container, main).items():
-                if key == "before" and key in merged:
-                    merged[key] = _together(merged[key][0], value), profile
-                elif key not in merged or SETTINGS[key].wins(value, merged[key][0]):
-                    merged[key] = value, profile
-        return merged
-
-
-def _together(first: tuple[Command, ...], second: tuple[Command, ...]) -> tuple[Command, ...]:
-    """Every profile's `before` runs, and each only once."""
-    return tuple(dict.fromkeys((*first, *second)))
 
 
 def _fault(kind: FindingId, name: str, problem: str) -> Finding:
