@@ -73,8 +73,8 @@ def test_the_environment_passes_through(image, order):
 @pytest.mark.parametrize("name", ["wget", "kill", "echo", "cd"])
 def test_the_images_program_runs_and_no_applet_or_builtin(image, order, name):
     image.add(name, REPORTER)
-    assert image.run(hurried(image.wrap([name, "-x", "a b"], order=order)), STATUS="7") == 7
-    assert image.received("argv") == ["-x", "a b"]
+    assert image.run(hurried(image.wrap([name, "-HUP", "a b"], order=order)), STATUS="7") == 7
+    assert image.received("argv") == ["-HUP", "a b"]
 
 
 def test_a_program_that_the_image_lacks_still_fails(image):

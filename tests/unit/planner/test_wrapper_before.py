@@ -126,6 +126,6 @@ def test_the_longest_argument_that_is_wrapped_still_arrives(image, settings):
 
 
 def test_too_many_arguments_to_hide_leave_the_hook_alone():
-    app = pods.container(["/stop.sh", *"x" * 1000])
+    app = pods.container(["/hook.sh", *"x" * 1000])
     _, plan = mutate(pods.pod(app, settings={"order": "hook-first"}))
     assert "1,000 arguments" in message(plan, "hook-not-wrapped")

@@ -135,5 +135,6 @@ def test_the_connection_stays_open_until_the_body_has_come_and_no_longer(serve, 
 @pytest.mark.parametrize("order", ORDERS)
 def test_it_is_sent_once_with_max_delay_and_a_wait(serve, send, order):
     server = serve()
-    assert send(server.server_address, order=order, max_delay="2", wait_for_connections="5") == 0
-    assert paths(server) == ["/a/quit"]
+    settings = {"order": order, "max_delay": "2", "wait_for_connections": "5"}
+    assert send(server.server_address, "/flush", **settings) == 0
+    assert paths(server) == ["/flush"]
