@@ -53,7 +53,8 @@ class Advice:
         }
 
     def sentences(self) -> Iterator[str]:
-        yield self.lag_sentences[0]
+        if self.lags or not self.max_delay:  # A lone pod's cure needs no lag.
+            yield self.lag_sentences[0]
         today = self._today
         if self.covered:
             whose = "The" if today == self._old else "The new pods'"

@@ -1,6 +1,7 @@
 """A drill's report, for a person and for a program."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from webhook.drill.causes import FailureCause
@@ -63,21 +64,21 @@ def drill_lines(terminal: Terminal, verdict: Verdict) -> Iterator[Line]:
     for doubt in verdict.doubts:
         yield from terminal.wrap([Span(doubt, Style.YELLOW)], indent=2)
     for note in _notes(verdict):
-        yield from terminal.wrap([Span(note)], indent=2)
+        yield from _prose(terminal, note, indent=2)
     for each in verdict.causes:
         faults = some([f"{times:,} {fault}" for fault, times in each.faults.items()])
         title = [Span(each.cause, Style.BOLD), Span(f"({faults})", Style.DIM)]
         where = f", only from {some(each.nodes)}" if each.nodes else ""
         yield []
         yield from terminal.wrap(title, indent=2, hang=2)
-        yield from terminal.wrap([Span(f"{_SEEN[each.cause]}{where}. {each.cure}")], indent=4)
+        yield from _prose(terminal, f"{_SEEN[each.cause]}{where}. {each.cure}", indent=4)
     if verdict.bad_stops:
         yield []
         for record in verdict.bad_stops[:_MOST_STOPS]:
             yield from record_lines(terminal, record)
     if any(pod.deleted for pod in seen.pods):
         yield []
-        yield from terminal.wrap([Span(" ".join(advice.sentences()))])
+        yield from _prose(terminal, " ".join(advice.sentences()))
     if advice.annotations:
         where = "your pod templates" if plan.canary else "the pod template"
         short = advice.delay and not advice.covered
@@ -86,6 +87,12 @@ def drill_lines(terminal: Terminal, verdict: Verdict) -> Iterator[Line]:
         yield []
         for key, value in advice.annotations.items():
             yield [Span(f"    {key}: {value}", Style.BOLD)]
+
+
+def _prose(terminal: Terminal, text: str, indent: int = 0) -> Iterator[Line]:
+    """A command in backticks stays on one line, so that it can be copied."""
+    words = re.findall(r"(?:`[^`]*`|\S)+", text)
+    return terminal.flow(([Span(word)] for word in words), indent, gap=" ")
 
 
 def _headline(terminal: Terminal, verdict: Verdict) -> Span:

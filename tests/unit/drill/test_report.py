@@ -110,10 +110,10 @@ def test_a_quiet_run_names_the_rate_that_it_needs_and_no_delay():
     assert "lameduck.io/delay" not in printed
 
 
-def test_a_printed_command_goes_to_the_same_cluster():
+def test_a_printed_command_goes_to_the_same_cluster_and_stays_on_one_line():
     request = drill_request(kubeconfig="/my files/prod", context="eu")
     command = "`lameduck drill --canary -n shop '--kubeconfig=/my files/prod' --context=eu`"
-    assert command in words(stopped(), drill_plan(request))
+    assert command in text(stopped(), plan=drill_plan(request))
 
 
 def test_json():
