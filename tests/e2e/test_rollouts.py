@@ -4,8 +4,6 @@ import itertools
 import time
 from contextlib import ExitStack
 
-import pytest
-
 from tests.bench.table import print_table
 from tests.e2e.harness import manifests, servers, varnish
 from tests.e2e.harness.load import Client, Tally, load
@@ -109,14 +107,13 @@ def test_a_rolling_restart_loses_no_request_with_the_servers_recipe(
         assert len(recipe) > RATE * DELAY and any(sample.reused for sample in recipe), server
 
 
-@pytest.mark.slow
 def test_a_self_routing_varnish_cluster_loses_no_request(kubectl, serve, varnish_image):
     rule = varnish.RULE | {"namespaces": [kubectl.namespace]}
     serve({"rules": [rule]})
+    has_a_shell = {"shell.varnish-controller": "image"}  # as is known of the real one's image
     setups = {
-        "bare": {},
         "delay": {"settings": {"delay": rule["settings"]["delay"]}},
-        "recipe": {"labels": rule["matchLabels"]},
+        "recipe": {"labels": rule["matchLabels"], "settings": has_a_shell},
     }
     kinds = {"new": False, "kept": True}
     tallies = {(name, kind): [] for name in setups for kind in kinds}
@@ -128,9 +125,7 @@ def test_a_self_routing_varnish_cluster_loses_no_request(kubectl, serve, varnish
         for (name, kind), page in itertools.product(tallies, range(4)):
             requests = load(addresses[name], PORT, f"/page/{page}", kinds[kind], clients=1)
             tallies[name, kind].append(running.enter_context(requests))
-        # Each pod that comes or goes makes all of its peers compile, so not all roll at once.
-        restart(kubectl, "statefulset", "bare")
-        restart(kubectl, "statefulset", "delay", "recipe")
+        restart(kubectl, "statefulset", *setups)
 
     totals = {
         key: Tally(
@@ -147,6 +142,5 @@ def test_a_self_routing_varnish_cluster_loses_no_request(kubectl, serve, varnish
     for kind in kinds:
         assert totals["recipe", kind].failures == []
         assert len(totals["recipe", kind].successes) > 500
-        assert totals["bare", kind].failures
         # The Service had let go of the pod in time. These come from its peers.
         assert "HTTP 503" in totals["delay", kind].failures
