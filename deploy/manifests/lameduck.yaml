@@ -241,17 +241,15 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in
+      - name: opted-in-and-no-mirror
         expression: |-
           !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
             in ["false","no","off","0"])
           && (object.?metadata.?annotations.orValue({}).exists(key,
             key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept"))
-      # The kubelet runs a static pod from its file, whatever its mirror says.
-      - name: not-a-mirror-pod
-        expression: |-
-          !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
+          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -287,15 +285,13 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in
+      - name: opted-in-and-no-mirror
         expression: |-
           !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
             in ["false","no","off","0"])
-      # The kubelet runs a static pod from its file, whatever its mirror says.
-      - name: not-a-mirror-pod
-        expression: |-
-          !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
+          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -478,10 +474,7 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: lameduck.io/managed, operator: In, values: ["true"]}
-    matchConditions:
-      - name: deny
-        expression: |-
-          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
+        - {key: lameduck.io/validate, operator: In, values: ["true"]}
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -563,10 +556,7 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: lameduck.io/managed, operator: In, values: ["true"]}
-    matchConditions:
-      - name: deny
-        expression: |-
-          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
+        - {key: lameduck.io/validate, operator: In, values: ["true"]}
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:

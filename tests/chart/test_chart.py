@@ -113,26 +113,22 @@ def test_validation_fails_open_and_can_be_switched_off():
     assert (VALIDATING, NAME) not in objects(render({"validation": {"enabled": False}}))
 
 
-DENY = {"grace-policy": " Deny"}
+MANAGED = ["lameduck.io/managed"]
 
 
 @pytest.mark.parametrize(
-    ("values", "conditions"),
+    ("values", "labels"),
     [
-        ({}, [["deny"]] * 2),
-        ({"config": {"defaults": {"grace-policy": "fit"}}}, [["deny"]] * 2),
-        ({"validation": {"newPods": True}}, [[]] * 2),
-        ({"config": {"defaults": DENY}}, [[]] * 2),
-        ({"config": {"profiles": {"strict": DENY}}}, [[]] * 2),
-        ({"config": {"rules": [{"settings": DENY}]}}, [[]] * 2),
-        (WITH_THE_CHECK, [[]] * 2),
+        ({}, [[*MANAGED, "lameduck.io/validate"]] * 2),
+        ({"validation": {"newPods": True}}, [MANAGED] * 2),
+        (WITH_THE_CHECK, [MANAGED] * 2),
         (WITH_THE_CHECK | {"validation": {"newPods": False}}, []),
     ],
 )
-def test_which_managed_pods_get_a_second_call(values, conditions):
+def test_which_managed_pods_get_a_second_call(values, labels):
     webhooks = objects(render(values))[VALIDATING, NAME]["webhooks"]
-    managed = [each for each in webhooks if each["name"].startswith("managed.")]
-    assert [[c["name"] for c in each.get("matchConditions", ())] for each in managed] == conditions
+    selectors = [each["objectSelector"] for each in webhooks if each["name"].startswith("managed.")]
+    assert [[test["key"] for test in each["matchExpressions"]] for each in selectors] == labels
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from webhook.planner.findings import GRACE_FIELD
 from webhook.planner.hooks import http, toolbox
 from webhook.planner.hooks.toolbox import Toolbox
 from webhook.planner.hooks.wrapper import parse
-from webhook.planner.names import MANAGED_LABEL, STATUS_ANNOTATION
+from webhook.planner.names import MANAGED_LABEL, STATUS_ANNOTATION, VALIDATE_LABEL
 from webhook.planner.result import Operation
 from webhook.planner.settings.policy import Config
 from webhook.pod import Container, Handler, Pod, Slot, json_size
@@ -23,7 +23,6 @@ _MAX_POD = 1_500_000
 _PAST_ETCD = 1_700_000
 _MAX_GROWTH_PAST_ETCD = 4096
 _STATUS_PATH = "/metadata/annotations/" + STATUS_ANNOTATION.replace("/", "~1")
-_MANAGED_PATH = "/metadata/labels/" + MANAGED_LABEL.replace("/", "~1")
 
 Hooks = Sequence[tuple[Slot, Handler | None]]
 
@@ -62,22 +61,28 @@ def _grace_patch(pod: Pod, grace: int | None) -> list[Operation]:
 
 def unmarking_patch(pod: Pod) -> list[Operation]:
     patch = [_remove(_STATUS_PATH)] if STATUS_ANNOTATION in pod.annotations else []
-    return [*patch, _remove(_MANAGED_PATH)] if MANAGED_LABEL in pod.labels else patch
+    return [*patch, *_label_patch(pod, ())]
 
 
-def metadata_patch(pod: Pod, status: str, managed: bool) -> list[Operation]:
+def metadata_patch(pod: Pod, status: str, labels: Sequence[str]) -> list[Operation]:
     patch = [] if pod.metadata else [_add("/metadata", {})]
     if not pod.annotations:
         patch.append(_add("/metadata/annotations", {STATUS_ANNOTATION: status}))
     elif pod.annotations.get(STATUS_ANNOTATION) != status:
         patch.append(_add(_STATUS_PATH, status))
-    if not managed:
-        if MANAGED_LABEL in pod.labels:
-            patch.append(_remove(_MANAGED_PATH))
-    elif not pod.labels:
-        patch.append(_add("/metadata/labels", {MANAGED_LABEL: "true"}))
-    elif pod.labels.get(MANAGED_LABEL) != "true":
-        patch.append(_add(_MANAGED_PATH, "true"))
+    return [*patch, *_label_patch(pod, labels)]
+
+
+def _label_patch(pod: Pod, wanted: Sequence[str]) -> list[Operation]:
+    if wanted and not pod.labels:
+        return [_add("/metadata/labels", dict.fromkeys(wanted, "true"))]
+    patch = []
+    for label in (MANAGED_LABEL, VALIDATE_LABEL):
+        path = "/metadata/labels/" + label.replace("/", "~1")
+        if label in wanted and pod.labels.get(label) != "true":
+            patch.append(_add(path, "true"))
+        elif label not in wanted and label in pod.labels:
+            patch.append(_remove(path))
     return patch
 
 

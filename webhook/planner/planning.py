@@ -12,6 +12,7 @@ from webhook.planner.choose import Choice, LeftOut, choose, choose_nothing
 from webhook.planner.earlier import Earlier, recall, valid_hook
 from webhook.planner.findings import Finding, FindingId
 from webhook.planner.hooks.shells import Shells
+from webhook.planner.names import MANAGED_LABEL, VALIDATE_LABEL
 from webhook.planner.overtaking import Overtaking
 from webhook.planner.read import SeenPod, read
 from webhook.planner.render import render
@@ -74,7 +75,7 @@ def plan_seen(seen: SeenPod, earlier: Earlier, config: Config) -> Plan:
         *patch.spec_patch(pod, [(row.seen.slot, row.hook) for row in rows], shutdown.grace, config),
     ]
     records = {row.name: row.record for row in rows if row.record}
-    return _with_status(result, pod, earlier, spec, records, shutdown.managed)
+    return _with_status(result, seen, earlier, spec, records, shutdown.managed)
 
 
 def _add_delays(seen: SeenPod, earlier: Earlier, config: Config) -> Subject:
@@ -132,26 +133,30 @@ def _unchanged(
     if any(hook != slot.container.pre_stop for slot, hook in hooks):
         # The grace period was lowered, and the API server would refuse a sleep of ours.
         spec = patch.spec_patch(pod, hooks, pod.grace, config)
-        return _with_status(result, pod, earlier, spec, {}, managed=False)
+        return _with_status(result, seen, earlier, spec, {}, managed=False)
     records = status.containers if status else {}
-    return _with_status(result, pod, earlier, [], records, earlier.has_delay)
+    return _with_status(result, seen, earlier, [], records, earlier.has_delay)
 
 
 def _with_status(
     result: Plan,
-    pod: Pod,
+    seen: SeenPod,
     earlier: Earlier,
     spec: list[Operation],
     records: dict[str, Record],
     managed: bool,
 ) -> Plan:
+    pod = seen.pod
     ids = sorted({finding.id.value for finding in result.findings})
     before, after = result.grace_before, result.grace_after
     grace = GraceChange(before, after, earlier.lowered_to, earlier.grace_unset and after > before)
     status = earlier.status_to_store(Status(1, grace, records, ids), bool(spec)).text()
     if not patch.status_fits(pod, status):
         return Plan(Outcome.LEFT_ALONE, pod.grace, pod.grace, findings=(_ANNOTATIONS_FULL,))
-    operations = (*spec, *patch.metadata_patch(pod, status, managed))
+    labels = [MANAGED_LABEL] if managed else []
+    if managed and seen.main.settings.grace_policy is GracePolicy.DENY:
+        labels.append(VALIDATE_LABEL)  # A later webhook may yet take its time away.
+    operations = (*spec, *patch.metadata_patch(pod, status, labels))
     if not patch.can_be_stored(pod, operations):
         return Plan(Outcome.LEFT_ALONE, pod.grace, pod.grace, findings=(_POD_TOO_LARGE,))
     return replace(result, patch=operations)

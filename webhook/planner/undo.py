@@ -39,7 +39,7 @@ def undo(seen: SeenPod, earlier: Earlier, config: Config) -> list[Operation]:
     operations += patch.spec_patch(pod, hooks, None if is_unset else grace, config)
     if seen.enabled and earlier.lowered_to is not None:
         limit = Status(1, GraceChange(grace, grace, earlier.lowered_to), {}, [])
-        return [*operations, *patch.metadata_patch(pod, limit.text(), managed=False)]
+        return [*operations, *patch.metadata_patch(pod, limit.text(), labels=())]
     return [*operations, *patch.unmarking_patch(pod)]
 
 

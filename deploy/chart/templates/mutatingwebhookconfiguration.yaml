@@ -11,14 +11,12 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in
+      - name: opted-in-and-no-mirror
         expression: |-
           {{- include "lameduck.optedIn" $route | nindent 10 }}
-      # The kubelet runs a static pod from its file, whatever its mirror says.
-      - name: not-a-mirror-pod
-        expression: |-
-          !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
+          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}
   {{- if .Values.installCheck }}

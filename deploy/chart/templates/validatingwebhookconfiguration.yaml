@@ -41,8 +41,8 @@ webhooks:
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}
   {{- if .Values.validation.newPods }}
-  {{- $strict := toJson .Values.config | regexMatch `(?i)"grace-policy":"\s*deny|"toolboxMode":"image-volume"` }}
-  {{- $everyPod := or $strict (ne (toString .Values.validation.newPods) "auto") }}
+  {{- $imageVolumes := eq (toString (.Values.config).toolboxMode) "image-volume" }}
+  {{- $everyPod := or $imageVolumes (ne (toString .Values.validation.newPods) "auto") }}
   # New pods, as they will be stored: those that missed their patch, and those that a later webhook
   # or the API server could harm in a way that /mutate never sees.
   {{- range $enabled := list false true }}
@@ -56,16 +56,14 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: lameduck.io/managed, operator: {{ ternary "In" "NotIn" $managed }}, values: ["true"]}
+        {{- if and $managed (not $everyPod) }}
+        - {key: lameduck.io/validate, operator: In, values: ["true"]}
+        {{- end }}
     {{- if not $managed }}
     matchConditions:
       - name: opted-in
         expression: |-
           {{- include "lameduck.optedIn" $route | nindent 10 }}
-    {{- else if not $everyPod }}
-    matchConditions:
-      - name: deny
-        expression: |-
-          object.metadata.?annotations[?"lameduck.io/grace-policy"].orValue("").trim().lowerAscii() == "deny"
     {{- end }}
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}

@@ -212,16 +212,17 @@ def test_every_declared_setting_reaches_the_webhook(admission):
     assert reached == dict.fromkeys(SETTINGS, BY_POD)
 
 
-def test_a_managed_pod_gets_a_second_call_only_under_deny(admission):
-    managed, deny = {"lameduck.io/managed": "true"}, {"grace-policy": " Deny"}
+def test_a_managed_pod_gets_a_second_call_only_if_the_planner_asks(admission):
+    managed = {"lameduck.io/managed": "true"}
+    under_deny = managed | {"lameduck.io/validate": "true"}
     assert admission.create("plain", bare_pod(DELAY, managed)) == ["/mutate"]
     assert admission.create("plain", bare_pod(None, managed)) == []
     assert admission.create("on", bare_pod(None, managed)) == ["/mutate/namespace"]
-    assert admission.create("plain", bare_pod(deny, managed)) == BY_POD
-    assert admission.create("on", bare_pod(deny, managed)) == BY_NAMESPACE
+    assert admission.create("plain", bare_pod(DELAY, under_deny)) == BY_POD
+    assert admission.create("on", bare_pod(DELAY, under_deny)) == BY_NAMESPACE
     assert admission.create("plain", bare_pod(DELAY, {"lameduck.io/managed": "no"})) == BY_POD
     for where in ("off", "own", "excluded", "kube-system"):
-        assert admission.create(where, bare_pod(deny, managed)) == []
+        assert admission.create(where, bare_pod(DELAY, under_deny)) == []
 
 
 def test_mirror_pods_are_not_mutated(admission):

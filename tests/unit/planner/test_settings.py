@@ -185,6 +185,16 @@ def test_status_never_takes_the_annotations_past_their_limit():
     assert stored == pod and ids(plan) == ["annotations-full"]
 
 
+@pytest.mark.parametrize("labels", [None, {"app": "web"}])
+def test_only_a_pod_under_deny_is_labelled_for_validation(labels):
+    label, deny = "lameduck.io/validate", {"defaults": {"grace-policy": "deny"}}
+    strict, _ = mutate(pods.pod(container(), settings={"delay": "5s"}, labels=labels), deny)
+    assert strict["metadata"]["labels"][label] == "true"
+    assert mutate(strict, deny)[1].patch == ()
+    lenient, _ = mutate(strict)
+    assert lenient["metadata"]["labels"] == (labels or {}) | {"lameduck.io/managed": "true"}
+
+
 def test_status_and_label():
     stored, _ = mutate(pods.pod(container(["sleep", "4"]), settings={"enabled": "true"}))
     assert summary(pods.pod(), stored) == ["sleep 10"] and grace_of(stored) == 36
