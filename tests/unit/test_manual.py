@@ -45,10 +45,12 @@ def mappings(node):
 
 def examples(wanted):
     """The mappings, at any depth of a YAML block, that have keys which are wanted."""
-    for page, text in blocks("yaml"):
-        for mapping in mappings(list(yaml.safe_load_all(text))):
-            if wanted(mapping):
-                yield pytest.param(mapping, id=page)
+    return [
+        pytest.param(mapping, id=page)
+        for page, text in blocks("yaml")
+        for mapping in mappings(list(yaml.safe_load_all(text)))
+        if wanted(mapping)
+    ]
 
 
 def anchors(page):
@@ -78,7 +80,7 @@ def test_the_pages_that_the_code_names_exist():
     assert named <= {page.name for page in PAGES}
 
 
-@pytest.mark.parametrize("arguments", commands("lameduck"))
+@pytest.mark.parametrize("arguments", list(commands("lameduck")))
 def test_a_command_runs_or_needs_only_a_cluster(arguments, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     (tmp_path / "k8s").mkdir()  # what the pages call the reader's own manifests
@@ -93,7 +95,7 @@ def test_a_command_runs_or_needs_only_a_cluster(arguments, tmp_path, monkeypatch
         assert parser.make_context(name, rest).args == []
 
 
-@pytest.mark.parametrize("arguments", commands("make"))
+@pytest.mark.parametrize("arguments", list(commands("make")))
 def test_a_make_target_exists(arguments):
     subprocess.run(["make", "--just-print", arguments[0]], cwd=ROOT, check=True)
 

@@ -44,7 +44,7 @@ def without_ours(value, key=None):
         ]
     if not isinstance(value, dict):
         return value
-    ours = ["preStop", "lameduck.io/status", "lameduck.io/managed"]
+    ours = ["preStop", "lameduck.io/status", "lameduck.io/managed", "lameduck.io/validate"]
     ours += ["terminationGracePeriodSeconds"] * (key in ("spec", "livenessProbe"))
     kept = {k: without_ours(v, k) for k, v in value.items() if k not in ours}
     return {k: v for k, v in kept.items() if v not in (None, [], {})}
