@@ -231,10 +231,15 @@ def gaps_in_what_was_seen_get_no_tick(kubectl):
 def a_second_ctrl_c_names_what_is_left(kubectl):
     where = f"--kubeconfig={kubectl.kubeconfig}"
     process = start_drill(kubectl, "--canary", "--senders=1", IMAGE, where, "--yes")
-    for stage in ("Restarting", "Finishing"):
-        await_stage(process, stage)
-        process.send_signal(signal.SIGINT)
+    await_stage(process, "Restarting")
+    # A finalizer holds the removal, so that the second Ctrl-C comes in the middle of it.
+    canary = kubectl("get", "deployments", "-oname").stdout.strip()
+    kubectl("patch", canary, "-p", '{"metadata": {"finalizers": ["e2e.test/held"]}}')
+    process.send_signal(signal.SIGINT)
+    wait_until(lambda: "deletionTimestamp" in kubectl.get(canary)["metadata"], "the removal")
+    process.send_signal(signal.SIGINT)
     result = finish(process)
+    kubectl("patch", canary, "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
     command = shlex.split(result.stderr.split("`")[1])
     assert result.returncode == 130 and where in command
     subprocess.run([*command, "--cascade=foreground"], check=True)
