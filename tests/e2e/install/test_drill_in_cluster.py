@@ -241,9 +241,9 @@ def a_second_ctrl_c_names_what_is_left(kubectl):
     result = finish(process)
     kubectl("patch", canary, "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
     command = shlex.split(result.stderr.split("`")[1])
-    assert result.returncode == 130 and where in command
-    subprocess.run([*command, "--cascade=foreground"], check=True)
-    assert made_by_drills(kubectl) == []
+    assert result.returncode == 130 and {where, canary.replace(".apps", "")} < set(command)
+    subprocess.run(command, check=True)
+    wait_until(lambda: not made_by_drills(kubectl), "the canary's pods to go")
 
 
 def a_killed_drills_load_ends_by_itself_and_the_next_drill_clears_the_rest(kubectl):
