@@ -241,15 +241,15 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in-and-no-mirror
+      - name: opted-in
         expression: |-
-          !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-            in ["false","no","off","0"])
-          && (object.?metadata.?annotations.orValue({}).exists(key,
-            key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept"))
-          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
+          [object.?metadata.?annotations.orValue({})].all(annotations,
+            !("kubernetes.io/config.mirror" in annotations) &&
+            !("lameduck.io/enabled" in annotations
+              && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"])
+            && (annotations.exists(key,
+              key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept")))
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -285,13 +285,13 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in-and-no-mirror
+      - name: opted-in
         expression: |-
-          !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-            in ["false","no","off","0"])
-          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
+          [object.?metadata.?annotations.orValue({})].all(annotations,
+            !("kubernetes.io/config.mirror" in annotations) &&
+            !("lameduck.io/enabled" in annotations
+              && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"]))
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -361,10 +361,11 @@ webhooks:
           [request.operation == "DELETE" ? oldObject : object].map(subject,
             request.kind.kind == "Pod" ? subject : subject.spec.?jobTemplate.spec.orValue(subject.spec).?template.orValue({})
           ).all(pod,
-            !(pod.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-              in ["false","no","off","0"])
-            && (pod.?metadata.?annotations.orValue({}).exists(key,
-              key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept"))
+            [pod.?metadata.?annotations.orValue({})].all(annotations,
+              !("lameduck.io/enabled" in annotations
+                && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"])
+              && (annotations.exists(key,
+                key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept")))
           )
       # With the next two, scaling and ordinary deletes never wait for lameduck, even while it hangs.
       - name: template-changed
@@ -425,8 +426,9 @@ webhooks:
           [request.operation == "DELETE" ? oldObject : object].map(subject,
             request.kind.kind == "Pod" ? subject : subject.spec.?jobTemplate.spec.orValue(subject.spec).?template.orValue({})
           ).all(pod,
-            !(pod.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-              in ["false","no","off","0"])
+            [pod.?metadata.?annotations.orValue({})].all(annotations,
+              !("lameduck.io/enabled" in annotations
+                && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"]))
           )
       # With the next two, scaling and ordinary deletes never wait for lameduck, even while it hangs.
       - name: template-changed
@@ -515,10 +517,11 @@ webhooks:
     matchConditions:
       - name: opted-in
         expression: |-
-          !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-            in ["false","no","off","0"])
-          && (object.?metadata.?annotations.orValue({}).exists(key,
-            key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept"))
+          [object.?metadata.?annotations.orValue({})].all(annotations,
+            !("lameduck.io/enabled" in annotations
+              && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"])
+            && (annotations.exists(key,
+              key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept")))
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:
@@ -590,8 +593,9 @@ webhooks:
     matchConditions:
       - name: opted-in
         expression: |-
-          !(object.?metadata.?annotations.orValue({})[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-            in ["false","no","off","0"])
+          [object.?metadata.?annotations.orValue({})].all(annotations,
+            !("lameduck.io/enabled" in annotations
+              && annotations["lameduck.io/enabled"].trim().lowerAscii() in ["false","no","off","0"]))
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig:

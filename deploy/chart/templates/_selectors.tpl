@@ -58,10 +58,10 @@ request.namespace in {{ toJson . }}
 CEL: whether a pod has opted in. Takes root, enabled, and pod: the name of a pod or a template.
 A setting on the pod decides; else the first rule that matches, if it sets `enabled`; else the
 namespace. Every key but status and accept counts as a setting, so a typo gets its warning, and a
-new setting needs no change here.
+new setting needs no change here. With noMirror, a static pod's mirror never has: the kubelet runs
+the pod from its file. Each step costs the API server time, twice for a pod that we patch.
 */}}
 {{- define "lameduck.optedIn" -}}
-{{- $annotations := printf "%s.?metadata.?annotations.orValue({})" .pod -}}
 {{- $verdicts := list -}}
 {{- $rulesMatter := false -}}
 {{- range $rule := (.root.Values.config).rules -}}
@@ -80,18 +80,22 @@ new setting needs no change here.
   {{- $rulesMatter = or $rulesMatter (ne $verdict $.enabled) -}}
   {{- $verdicts = append $verdicts (printf "[%s, %t]" (join " && " $tests | default "true") $verdict) -}}
 {{- end -}}
-!({{ $annotations }}[?"lameduck.io/enabled"].orValue("").trim().lowerAscii()
-  in {{ include "lameduck.false" . | splitList " " | toJson }})
-{{- if or $rulesMatter (not .enabled) }}
-&& ({{ $annotations }}.exists(key,
-  key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept")
-  {{- if $rulesMatter }}
-  || [
-    {{- range $verdicts }}
-    {{ . }},
-    {{- end }}
-    [true, {{ .enabled }}]
-  ].filter(rule, rule[0])[0][1]
+[{{ .pod }}.?metadata.?annotations.orValue({})].all(annotations,
+  {{- if .noMirror }}
+  !("kubernetes.io/config.mirror" in annotations) &&
+  {{- end }}
+  !("lameduck.io/enabled" in annotations
+    && annotations["lameduck.io/enabled"].trim().lowerAscii() in {{ include "lameduck.false" . | splitList " " | toJson }})
+  {{- if or $rulesMatter (not .enabled) }}
+  && (annotations.exists(key,
+    key.startsWith("lameduck.io/") && key != "lameduck.io/status" && key != "lameduck.io/accept")
+    {{- if $rulesMatter }}
+    || [
+      {{- range $verdicts }}
+      {{ . }},
+      {{- end }}
+      [true, {{ .enabled }}]
+    ].filter(rule, rule[0])[0][1]
+    {{- end }})
   {{- end }})
-{{- end }}
 {{- end }}

@@ -4,19 +4,17 @@ metadata:
   {{- include "lameduck.configurationMetadata" . | nindent 2 }}
 webhooks:
   {{- range $enabled := list false true }}
-  {{- $route := dict "root" $ "enabled" $enabled "path" "/mutate" "pod" "object" }}
+  {{- $route := dict "root" $ "enabled" $enabled "path" "/mutate" "pod" "object" "noMirror" true }}
   - name: {{ ternary "namespaces" "pods" $enabled }}.mutate.lameduck.io
     failurePolicy: {{ $.Values.webhook.failurePolicy }}
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    # The kubelet runs a static pod from its file, whatever its mirror says.
     matchConditions:
-      - name: opted-in-and-no-mirror
+      - name: opted-in
         expression: |-
           {{- include "lameduck.optedIn" $route | nindent 10 }}
-          && !object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue()
     {{- include "lameduck.webhook" $route | nindent 4 }}
   {{- end }}
   {{- if .Values.installCheck }}
