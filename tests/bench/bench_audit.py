@@ -26,7 +26,7 @@ RUNS = 3
 TARGET_SECONDS, TARGET_MEGABYTES, TARGET_GROWTH = 15, 200, 13
 
 
-def templates(namespaces):
+def injected_pods(namespaces):
     """One pod for each Deployment. Of every ten, six have their delay and one missed it."""
     pods = [
         fleet.replica_pod(namespaces[n % len(namespaces)], f"app-{n}", n, opted_in=n % 10 < 7)
@@ -97,7 +97,7 @@ def main():
     version = setting("K8S")
     # The other controllers would delete pods whose owners and nodes don't exist.
     with control_plane(version, "serviceaccount") as kubectl, tempfile.TemporaryDirectory() as tmp:
-        pods = templates([kubectl.new_namespace().namespace for _ in range(NAMESPACES)])
+        pods = injected_pods([kubectl.new_namespace().namespace for _ in range(NAMESPACES)])
         report, listing = Path(tmp, "report"), Path(tmp, "listing")
         audit = [LAMEDUCK, "audit", "-A", "-o", "json", f"--kubeconfig={kubectl.kubeconfig}"]
         get = kubectl.command("get", "pods", "-A", "-o", "json")

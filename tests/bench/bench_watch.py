@@ -12,7 +12,7 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tests.bench.bench_audit import DEPLOYMENTS, REPLICAS, populate
+from tests.bench.bench_audit import DEPLOYMENTS, NAMESPACES, REPLICAS, injected_pods, populate
 from tests.bench.table import print_table
 from tests.e2e.harness.control_plane import control_plane
 from tests.e2e.harness.places import free_ports, setting
@@ -74,7 +74,8 @@ def on_a_real_api_server(folder):
     """A row of the table, and one pod of each Deployment as the API server sends it."""
     # The other controllers would delete pods whose owners and nodes don't exist.
     with control_plane(setting("K8S"), "serviceaccount") as kubectl:
-        populate(kubectl)
+        namespaces = [kubectl.new_namespace().namespace for _ in range(NAMESPACES)]
+        populate(kubectl, injected_pods(namespaces))
         pods = json.loads(kubectl("get", "--raw", "/api/v1/pods").stdout)["items"]
         namespace = pods[0]["metadata"]["namespace"]
         doomed = sum(pod["metadata"]["namespace"] == namespace for pod in pods)

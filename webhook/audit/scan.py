@@ -1,9 +1,10 @@
 """Walks the cluster once. Each pod is planned as it arrives, and those alike are kept as one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from webhook.audit.kubelets import node_findings, read_kubelets
 from webhook.audit.live import LiveWorld
 from webhook.audit.results import WEBHOOK, Judged, Report, Result, Unread
 from webhook.audit.webhooks import DEFAULTS, NamedConfig, Webhooks, no_webhook
-from webhook.audit.workload import Replica, Workload
+from webhook.audit.workload import Entrance, Replica, Workload
 from webhook.cluster import reading
 from webhook.cluster.access import Access, Gap
 from webhook.cluster.client import Cluster
@@ -118,6 +119,9 @@ class _Scan:
         self._world.kubectl_flags = scope.kubectl_flags
         self._world.draining = scope.draining
         self._variants: dict[WorkloadId, list[Workload]] = defaultdict(list)
+        # Each pod of a large StatefulSet may have its own Service and budget, so these are indexed.
+        self._by_surroundings: dict[Hashable, list[Workload]] = defaultdict(list)
+        self._entrances: set[Hashable] = set()
 
     def run(self) -> ClusterReport:
         world = self._world
@@ -221,28 +225,33 @@ class _Scan:
             self._world,
         )
         new.assessment = new.assessment.without_patch()
-        new.entrances = entrances(new, self._world)
-        variants, traits = self._variants[identity], self._traits(new)
-        alike = next((each for each in variants if self._traits(each) == traits), None)
-        if alike is None:
-            variants.append(alike := new)
+        ways_in = entrances(new, self._world)
+        alike = self._variant_like(new, ways_in)
         ready = any(c.type == "Ready" and c.status == "True" for c in live.status.conditions)
         started = live.status.phase != "Pending"
         alike.pods.append(Replica(live.metadata.name, live.spec.node_name, started, ready))
-        alike.entrances += [each for each in new.entrances if each not in alike.entrances]
+        for entrance in ways_in:
+            key = (alike, entrance.service.metadata.name, *entrance[1:])
+            if key not in self._entrances:
+                self._entrances.add(key)
+                alike.entrances.append(entrance)
 
-    def _traits(self, workload: Workload) -> tuple[object, ...]:
-        """Pods that share these get the same findings."""
-        return (
-            workload.assessment,
-            workload.shutdown,
-            workload.findings,
-            workload.accepted,
-            workload.placement.priority,
-            bool(workload.placement.readiness_gates),
-            {id(budget) for budget in self._world.selecting(kinds.BUDGET, workload)},
-            {entrance.traits for entrance in workload.entrances},
+    def _variant_like(self, new: Workload, ways_in: list[Entrance]) -> Workload:
+        """The one whose pods get the same findings. The first of its sort becomes that."""
+        surroundings = (
+            new.id,
+            new.placement.priority,
+            bool(new.placement.readiness_gates),
+            frozenset(map(id, self._world.selecting(kinds.BUDGET, new))),
+            frozenset(entrance.traits for entrance in ways_in),
         )
+        planned = attrgetter("assessment", "shutdown", "findings", "accepted")
+        for variant in self._by_surroundings[surroundings]:
+            if planned(variant) == planned(new):
+                return variant
+        self._by_surroundings[surroundings].append(new)
+        self._variants[new.id].append(new)
+        return new
 
     def _controller(self, identity: WorkloadId) -> Controller | None:
         kind = kinds.REPLICATED.get(identity.kind)

@@ -129,17 +129,18 @@ def no_readiness_gate(workload: Workload, world: World) -> Iterator[Finding]:
 
 
 def stays_in_service(workload: Workload, world: World) -> Iterator[Finding]:
+    has_clients = bool(workload.for_clients)
     kept = [
         entrance
         for entrance in workload.entrances
         if entrance.service.spec.publish_not_ready_addresses
         and not entrance.service.is_for_one_pod
-        and not (entrance.service.is_headless and workload.for_clients)
+        and not (entrance.service.is_headless and has_clients)
     ]
     if kept:
         public = any(each.routed or each.service.spec.type == "LoadBalancer" for each in kept)
         balanced = not all(each.service.is_headless for each in kept)
-        takes_clients = public or (balanced and not workload.for_clients)
+        takes_clients = public or (balanced and not has_clients)
         loses = takes_clients and not rollout_has_gap(workload, world)
         finding = FindingId.STAYS_IN_SERVICE.finding(
             f"publishNotReadyAddresses keeps it in {_services(kept)} until it is gone, whatever "
