@@ -74,7 +74,8 @@ def explain(path, size, output):
     command = [sys.executable, "-m", "webhook", "explain", path]
     runs = [measure(command, output) for _ in range(RUNS)]
     # A fast answer counts only if it is whole.
-    assert f"\n{size} workload" in output.read_text().replace(",", "")
+    whole = f"{size} workloads in" if size > 1 else "Grace period"
+    assert whole in output.read_text().replace(",", "")
     return summary(runs)
 
 
