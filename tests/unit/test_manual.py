@@ -59,7 +59,8 @@ def anchors(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"(?m)^\| \[[^]]+\]\(docs/([\w-]+\.md)\) \|", PAGES[0].read_text())
+    table = PAGES[0].read_text().partition("## Manual")[2]
+    listed = re.findall(r"(?m)^\| \[[^]]+\]\(docs/([\w-]+\.md)\) \|", table)
     assert sorted(listed) == [page.name for page in PAGES[2:]]
 
 
