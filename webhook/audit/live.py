@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from http import HTTPStatus
 
 from webhook.audit.webhooks import NamedConfig, Webhooks
 from webhook.audit.world import N, World
@@ -82,17 +81,14 @@ class LiveWorld(World):
         if self._stall:  # A hundred ConfigMaps that all stall would take minutes.
             self._unread_scripts[self._stall].append(f"{namespace}/{name}")
             return {}
-        cluster, timeout = self._access.cluster, reading.OPTIONAL_TIMEOUT
         try:
-            found = reading.get(
-                cluster, kinds.CONFIG_MAP, name, ConfigMap, namespace, timeout=timeout
-            )
+            found = reading.find(self._access.cluster, kinds.CONFIG_MAP, name, ConfigMap, namespace)
         except ClusterError as error:
             if isinstance(error, StalledError):
                 self._stall = str(error)
-            if error.status != HTTPStatus.NOT_FOUND:
-                # Without its name, so that many that fail alike make one gap.
-                reason = str(error).replace(f' "{name}"', "")
-                self._unread_scripts[reason].append(f"{namespace}/{name}")
+            # Without its name, so that many that fail alike make one gap.
+            reason = str(error).replace(f' "{name}"', "")
+            self._unread_scripts[reason].append(f"{namespace}/{name}")
             return {}
-        return {key: text for key, text in found.data.items() if may_take_time(text)}
+        data = found.data if found else {}
+        return {key: text for key, text in data.items() if may_take_time(text)}
